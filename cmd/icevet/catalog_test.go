@@ -125,7 +125,7 @@ func TestARepeatedCatalogErrorIsPrintedOnce(t *testing.T) {
 		return true
 	})
 	out := icevet(t, "table", "--catalog", in.URL).Want(1, "hr.t0, hr.t1, hr.t2 and 2 more", "6 tables: 1 fail, 0 warn, 5 unchecked")
-	if strings.Count(out.Stdout, "403") != 1 {
+	if strings.Count(out.Stdout, "answered 403") != 1 {
 		t.Error(out.Stdout)
 	}
 	results := icevet(t, "table", "--catalog", in.URL, "--json").Want(1).Results()
@@ -135,7 +135,7 @@ func TestARepeatedCatalogErrorIsPrintedOnce(t *testing.T) {
 
 	before := in.Requests("/sales/tables/orders")
 	out = icevet(t, "table", "--catalog", in.URL, "gs://warehouse/t0", "gs://warehouse/t1", "gs://warehouse/t2").Want(2, "3 unchecked")
-	if scans := in.Requests("/sales/tables/orders") - before; scans != 1 || strings.Count(out.Stdout, "403") != 1 {
+	if scans := in.Requests("/sales/tables/orders") - before; scans != 1 || strings.Count(out.Stdout, "answered 403") != 1 {
 		t.Errorf("%d scans:\n%s", scans, out.Stdout)
 	}
 }
