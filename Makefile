@@ -13,6 +13,9 @@ export GCE_METADATA_HOST := 127.0.0.1:9
 export STORAGE_EMULATOR_HOST := 127.0.0.1:9
 export PUBSUB_EMULATOR_HOST := 127.0.0.1:9
 
+# No debugger runs on what the targets build, and it compiles and links faster without their tables.
+export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
+
 .PHONY: help build install run test test-all test-terraform tools lint bench fuzz docs clean
 
 help: ## List the targets
@@ -27,8 +30,9 @@ install: ## Install icevet into Go's bin folder
 run: build ## Watch one incident from its alert to its end, on embedded services
 	bin/icevet demo
 
+# The tests wait on their servers and make much garbage, so more packages run than there are cores, and collect it less often.
 test: ## Run the quick tests, which need only Go
-	go test -short -vet off -tags disable_grpc_modules ./...
+	GOGC=400 go test -short -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -vet off -tags disable_grpc_modules ./...
 
 test-all: ## Run their exhaustive versions, and the quick ones under the race detector, which needs a C compiler
 	go test -vet off -tags disable_grpc_modules -timeout 30m ./...

@@ -70,7 +70,7 @@ func (w *world) spawn() process {
 
 func TestABadDay(t *testing.T) {
 	const tables = 4
-	files := cases.Size(300, 2000)
+	files := cases.Size(150, 2000)
 	killAfter := cases.Size(2, files/2)      // calls to Cloud Storage
 	slackOutage := int32(cases.Size(15, 60)) // calls to Slack
 	w := newWorld(t)

@@ -220,7 +220,7 @@ func (l *life) plant() string {
 }
 
 func TestSoundHistoriesNeverFailAndOnePlantedFaultAlwaysDoes(t *testing.T) {
-	for seed := range uint64(cases.Size(30, 200)) {
+	for seed := range uint64(cases.Size(15, 200)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			l, equalities := newLife(seed), seed%3 == 0
 			for range 4 + l.random.IntN(10) {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestOneCommandRepairsANamespace(t *testing.T) {
-	l, n := lake.New(t), cases.Size(8, 50)
+	l, n := lake.New(t), cases.Size(4, 50)
 	kinds := []string{"field-id-missing", "data-file-dropped", "data-field-ids-none", "vector-forgets", "sequence-changed", "data-bounds", "deletes-removed-compaction", "manifest-partitions"}
 	register := func(fault, namespace, name string) {
 		l.Register(faults.Named(fault).Build("gs://warehouse/"+namespace+"/"+name).Table, namespace, name)

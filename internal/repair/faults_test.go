@@ -20,7 +20,10 @@ func TestEachFaultIsFixedOrRefused(t *testing.T) {
 		if fault.CommitOnly || fault.Variant == "overflow" { // repair cannot see the fault, or cannot load the table
 			continue
 		}
-		fixed[fault.Rule] = fixed[fault.Rule] || fault.Repaired()
+		shown, met := fixed[fault.Rule]
+		if fixed[fault.Rule] = shown || fault.Repaired(); testing.Short() && met && shown == fixed[fault.Rule] {
+			continue // the quick run takes one fault of each rule, and one that is repaired if there is one
+		}
 		t.Run(fault.Name(), func(t *testing.T) {
 			t.Parallel()
 			s := fault.Build("gs://warehouse/ventes d'été/50%25")
