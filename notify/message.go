@@ -248,10 +248,8 @@ func whatToDo(m incident.Message) []slack.Block {
 	if rule, known := validate.LookupRule(r.Findings[0].Rule); known && !r.Repairable(r.Status) {
 		advice = append(advice, rule.Remedy)
 	}
-	if more := r.Advice(); r.Repairable(validate.Fail) {
-		advice = append(advice, more[:max(0, len(more)-1)]...) // the last is a command that lacks the catalog
-	} else if r.Findings[0].Rule != incident.MissingRule {
-		advice = append(advice, more...)
+	if r.Findings[0].Rule != incident.MissingRule || r.Repairable(validate.Fail) {
+		advice = append(advice, r.Cautions()...)
 	}
 	step, commands := nextStep(m)
 	blocks := []slack.Block{heading("What to do")}

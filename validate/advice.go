@@ -16,7 +16,15 @@ import (
 )
 
 // Advice returns what to do about a failed result beyond each rule's Remedy, as plain sentences.
-func (r Result) Advice() (advice []string) {
+func (r Result) Advice() []string {
+	if r.Status != Fail || r.Refused || !r.Repairable(Fail) {
+		return r.Cautions()
+	}
+	return append(r.Cautions(), "To fix it, run this, read its plan, then add --apply: "+r.repairCommand())
+}
+
+// Cautions returns the Advice without its repair command, for a caller that knows the table's catalog and so a better one.
+func (r Result) Cautions() (advice []string) {
 	if r.Status != Fail {
 		return nil
 	}
@@ -25,14 +33,9 @@ func (r Result) Advice() (advice []string) {
 			"Upgrade Doris to 4.1.2 or later: 4.1.1 writes position delete files without field ids. The upgrade does not fix the files already written.",
 			"Do not switch the table to copy-on-write: Doris does not implement it. 4.1.1 ignores the setting, and later versions refuse DELETE, UPDATE and MERGE under it.")
 	}
-	if r.Refused { // the table has nothing to fix
-		return advice
-	}
-	if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Fail && f.Rule != rules.VectorBare.ID }) {
+	// A refused commit leaves the table nothing to fix.
+	if !r.Refused && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Fail && f.Rule != rules.VectorBare.ID }) {
 		advice = append(advice, "Do not compact the table until it is fixed: an engine that misreads the deletes would make the wrong rows permanent.")
-	}
-	if r.Repairable(Fail) {
-		advice = append(advice, "To fix it, run this, read its plan, then add --apply: "+r.repairCommand())
 	}
 	return advice
 }

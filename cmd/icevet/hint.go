@@ -115,12 +115,3 @@ func whereRead(table validate.Result) string {
 	}
 	return table.Table
 }
-
-// cautions returns a result's advice without its command, which cannot know the catalog. That comes last.
-func cautions(r validate.Result) []string {
-	advice := r.Advice()
-	if len(advice) > 0 && r.Repairable(validate.Fail) {
-		return advice[:len(advice)-1]
-	}
-	return advice
-}

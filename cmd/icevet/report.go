@@ -102,7 +102,7 @@ func (r *report) count(result validate.Result) {
 	}
 	r.used, r.rules = appendNew(r.used, used...), appendNew(r.rules, audit.Rules(result.Findings)...)
 	if len(r.advice) < mostAdvice {
-		r.advice = appendNew(r.advice, cautions(result)...)
+		r.advice = appendNew(r.advice, result.Cautions()...)
 	}
 }
 
