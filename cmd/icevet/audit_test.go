@@ -185,6 +185,17 @@ func TestTheRepairHasTheFlagsOfTheAudit(t *testing.T) {
 	wantNone(t, icevet(t, "table", s.Metadata).Want(1, "icevet repair"), "hunter2")
 }
 
+func TestTheRepairLeavesALossThatTheAuditAccepts(t *testing.T) {
+	s := faults.Named("data-file-dropped").Build(location)
+	accepted := fmt.Sprint(s.SnapshotID)
+	s.Add(s.PositionFile("doris.parquet", "", fixture.Doris(s.A.Path)))
+	dir := written(t, s)
+	repair := hinted(t, icevet(t, "table", dir, "--since", accepted).Want(1, "field-id-missing"), "repair")
+	wantNone(t, shell(t, repair+" --apply").Want(0, "field-id-missing"), "data-file-dropped")
+	icevet(t, "table", dir, "--since", accepted).Want(0)
+	icevet(t, "table", dir).Want(1, "data-file-dropped")
+}
+
 func TestCheckSendsTheUserToTheTable(t *testing.T) {
 	dir := written(t, dorisTable(location, 1))
 	icevet(t, "repair", dir, "--apply").Want(0)

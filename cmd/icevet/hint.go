@@ -73,6 +73,7 @@ type hinter struct {
 	catalog   []string // the flags that name it, if one is known
 	aliases   map[string]string
 	ref       string
+	since     string // without which a repair would undo a loss that the user has accepted
 	threshold validate.Status
 }
 
@@ -101,6 +102,9 @@ func (h hinter) command(verb, name, location string) hint {
 	}
 	if cmp.Or(h.ref, "main") != "main" {
 		c.flags = append(c.flags, "--ref", h.ref)
+	}
+	if h.since != "" {
+		c.flags = append(c.flags, "--since", h.since)
 	}
 	if h.threshold == validate.Warn {
 		c.flags = append(c.flags, "--fail-on", "warn")

@@ -73,7 +73,7 @@ Exit status: 1 if a table reaches --fail-on, else 2 if one could not be checked 
 				requireDeletes: requireDeletes, keepFiles: flags.json || flags.verbose,
 			}
 			tables := tableReport{report: report, expected: len(subjects)}
-			tables.hinter = hinter{catalog: catalogs.asGiven(), ref: opts.Ref, threshold: report.threshold}
+			tables.hinter = hinter{catalog: catalogs.asGiven(), ref: opts.Ref, since: opts.Since, threshold: report.threshold}
 			for _, table := range checker.checkAll(ctx, subjects) {
 				tables.add(table)
 			}
