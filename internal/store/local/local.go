@@ -55,8 +55,12 @@ func stat(path string) (store.Object, error) {
 
 type file string
 
+func open(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or Go sets the flag and clears it again, in four system calls
+}
+
 func (path file) ReadRange(_ context.Context, p []byte, off int64) error {
-	f, err := os.OpenFile(string(path), os.O_RDONLY|syscall.O_NONBLOCK, 0) // or Go sets the flag and clears it again, in four system calls
+	f, err := open(string(path))
 	if err != nil {
 		return err
 	}
@@ -75,7 +79,7 @@ func (Store) List(_ context.Context, folder string) iter.Seq2[store.Object, erro
 // walk reads a folder in batches: filepath.WalkDir would hold all of its names.
 func walk(dir string, yield func(store.Object, error) bool) bool {
 	const batch = 1024
-	f, err := os.Open(dir)
+	f, err := open(dir)
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || yield(store.Object{URI: dir}, err)
 	}

@@ -68,6 +68,7 @@ func BenchmarkSharedNames(b *testing.B) {
 	const want = "1 pass"
 	unique, shared := largeTable(b, 30_000, 10, "r%03d/day=%06[2]d/%06[2]d_0.parquet"), largeTable(b, 30_000, 10, "r%03d/day=%06d/000000_0.parquet")
 	compare(b, named("unique", icevet(want, "table", unique)), named("shared", icevet(want, "table", shared)),
+		named("unique-no-data-files", icevet(want, "table", unique, "--data-files", "0")),
 		named(release+"-unique", released(b, want, "table", unique)), named(release+"-shared", released(b, want, "table", shared)))
 }
 
