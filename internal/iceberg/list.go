@@ -73,7 +73,7 @@ func readList(in *ranged.File) (*List, error) {
 		504: &m.Files[StatusAdded], 505: &m.Files[StatusExisting], 506: &m.Files[StatusDeleted],
 		512: &m.Rows[StatusAdded], 513: &m.Rows[StatusExisting], 514: &m.Rows[StatusDeleted],
 	}
-	return list, b.EachAt(func(c *avro.Cursor) {
+	return list, b.Each(func(c *avro.Cursor, _ *avro.Type) {
 		const bytesPerManifest, bytesPerSummary = 400, 64
 		m = undescribed("")
 		for _, f := range c.Fields(b.root) {

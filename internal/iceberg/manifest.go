@@ -87,7 +87,7 @@ func (m *Manifest) read(in *ranged.File, table *Metadata, visit func(*Entry) err
 	}
 	r := &manifestReader{Manifest: m, in: in, nextRowID: m.FirstRowID, tupleType: b.found[102], partitions: map[string]*Partition{}, live: map[*Partition]bool{}}
 	r.bindSpec(table, b.Schema)
-	return b.EachAt(func(c *avro.Cursor) { r.decode(c, b.root) }, func() error {
+	return b.Each(func(c *avro.Cursor, _ *avro.Type) { r.decode(c, b.root) }, func() error {
 		if belongs, err := r.count(); err != nil || !belongs {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/icevet/icevet/internal/format/avro"
@@ -98,11 +97,11 @@ func when(present bool, value any) any {
 
 func known(n int64) any { return when(n != Unknown, n) }
 
-func pairs[V any](values map[int64]V, keyID int64, present func(V) bool) any {
+func pairs[V any](values map[int64]V, present func(V) bool) any {
 	var list []avro.Record
 	for _, id := range slices.Sorted(maps.Keys(values)) {
 		if present(values[id]) {
-			list = append(list, avro.Record{keyID: id, keyID + 1: values[id]})
+			list = append(list, avro.Record{"key": id, "value": values[id]})
 		}
 	}
 	return when(list != nil, list)
@@ -112,29 +111,27 @@ func (r *Record) avro(s *Snapshot) avro.Record {
 	const blockBytes = 64 << 20 // what iceberg-java writes in a field that nothing reads
 	tuple := avro.Record{}
 	for i, f := range r.Partition.Spec.Fields {
-		tuple[f.FieldID] = r.Partition.Types[i].avroValue(r.Partition.Values[i])
+		tuple[AvroName(f.Name)] = r.Partition.Types[i].avroValue(r.Partition.Values[i])
 	}
 	count, bound := func(n int64) bool { return n != Unknown }, func(b []byte) bool { return b != nil }
 	snapshotID := s.ID
 	if r.Status == StatusExisting {
 		snapshotID = r.SnapshotID
 	}
-	return avro.Record{0: r.Status, 1: snapshotID, 3: known(r.Sequence), 4: when(r.Status != StatusAdded, r.FileSequence), 2: avro.Record{
-		134: r.Content, 100: r.Path, 101: strings.ToUpper(r.Format), 102: tuple, 103: r.Rows, 104: r.Size, 105: blockBytes,
-		108: pairs(r.Sizes, 117, count), 109: pairs(r.Values, 119, count), 110: pairs(r.Nulls, 121, count), 137: pairs(r.NaNs, 138, count),
-		125: pairs(r.Lower, 126, bound), 128: pairs(r.Upper, 129, bound), 131: when(r.KeyMetadata != nil, r.KeyMetadata),
-		132: when(r.Splits != nil, r.Splits), 135: when(r.Keys != nil, r.Keys), 140: known(r.SortOrder), 142: known(r.FirstRowID),
-		143: when(r.Referenced != "", r.Referenced), 144: when(r.Offset >= 0, r.Offset), 145: when(r.Length >= 0, r.Length),
-	}}
-}
-
-func each[T any](items []T, convert func(T) avro.Record) func(func(avro.Record) bool) {
-	return func(yield func(avro.Record) bool) {
-		for _, item := range items {
-			if !yield(convert(item)) {
-				return
-			}
-		}
+	file := avro.Record{
+		"content": r.Content, "file_path": r.Path, "file_format": strings.ToUpper(r.Format), "partition": tuple,
+		"record_count": r.Rows, "file_size_in_bytes": r.Size, "block_size_in_bytes": blockBytes,
+		"column_sizes": pairs(r.Sizes, count), "value_counts": pairs(r.Values, count),
+		"null_value_counts": pairs(r.Nulls, count), "nan_value_counts": pairs(r.NaNs, count),
+		"lower_bounds": pairs(r.Lower, bound), "upper_bounds": pairs(r.Upper, bound),
+		"key_metadata": when(r.KeyMetadata != nil, r.KeyMetadata), "split_offsets": when(r.Splits != nil, r.Splits),
+		"equality_ids": when(r.Keys != nil, r.Keys), "sort_order_id": known(r.SortOrder),
+		"first_row_id": known(r.FirstRowID), "referenced_data_file": when(r.Referenced != "", r.Referenced),
+		"content_offset": when(r.Offset >= 0, r.Offset), "content_size_in_bytes": when(r.Length >= 0, r.Length),
+	}
+	return avro.Record{
+		"status": r.Status, "snapshot_id": snapshotID, "data_file": file,
+		"sequence_number": known(r.Sequence), "file_sequence_number": when(r.Status != StatusAdded, r.FileSequence),
 	}
 }
 
@@ -166,14 +163,14 @@ func (m *Metadata) WriteManifest(s *Snapshot, records []*Record) ([]byte, Manife
 	}
 	schema := m.schemaFor(first.Spec)
 	spec, err := json.Marshal(append([]SpecField{}, first.Spec.Fields...))
-	header := map[string]string{
-		"schema": fmt.Sprintf(`{"type":"struct","schema-id":%d,"fields":%s}`, schema.ID, schema.RawFields), "schema-id": text(schema.ID),
-		"partition-spec": string(spec), "partition-spec-id": text(file.SpecID), "format-version": strconv.Itoa(m.FormatVersion),
+	header := map[string][]byte{
+		"schema": fmt.Appendf(nil, `{"type":"struct","schema-id":%d,"fields":%s}`, schema.ID, schema.RawFields), "schema-id": text(schema.ID),
+		"partition-spec": spec, "partition-spec-id": text(file.SpecID), "format-version": text(m.FormatVersion),
 	}
 	if m.FormatVersion > 1 {
-		header["content"] = [...]string{DataManifest: "data", DeleteManifest: "deletes"}[file.Content]
+		header["content"] = []byte([...]string{DataManifest: "data", DeleteManifest: "deletes"}[file.Content])
 	}
-	data, writeErr := avro.Write(avroSchema(m.FormatVersion).manifest(m, first), header, each(records, func(r *Record) avro.Record { return r.avro(s) }))
+	data, writeErr := avro.Write(avroSchema(m.FormatVersion).manifest(m, first), header, records, func(r *Record) avro.Record { return r.avro(s) })
 	file.Length, file.Summaries, file.FirstRowID = int64(len(data)), Summarize(partitions), s.takeRowIDs(file, withoutRowIDs)
 	return data, file, cmp.Or(err, writeErr)
 }
@@ -203,30 +200,35 @@ func (s *Snapshot) takeRowIDs(m ManifestFile, rows int64) int64 {
 	return first
 }
 
-func text(n int64) string { return strconv.FormatInt(n, 10) }
+func text(number any) []byte { return fmt.Append(nil, number) }
 
 // WriteList returns the manifest list of snapshot s. Manifests from before format v3 get row ids from the snapshot.
 func (m *Metadata) WriteList(s *Snapshot, manifests []ManifestFile) ([]byte, error) {
-	header := map[string]string{"snapshot-id": text(s.ID), "parent-snapshot-id": text(s.ParentID()), "format-version": strconv.Itoa(m.FormatVersion)}
+	header := map[string][]byte{"snapshot-id": text(s.ID), "parent-snapshot-id": text(s.ParentID()), "format-version": text(m.FormatVersion)}
 	if m.FormatVersion > 1 {
 		header["sequence-number"] = text(s.Sequence)
 	}
 	if s.FirstRowID != nil {
 		header["first-row-id"] = text(*s.FirstRowID)
 	}
-	return avro.Write(avroSchema(m.FormatVersion).list(), header, each(manifests, func(f ManifestFile) avro.Record {
+	return avro.Write(avroSchema(m.FormatVersion).list(), header, manifests, func(f ManifestFile) avro.Record {
 		if f.FirstRowID == Unknown {
 			f.FirstRowID = s.takeRowIDs(f, Live(f.Rows))
 		}
 		summaries := make([]avro.Record, len(f.Summaries))
 		for i, s := range f.Summaries {
-			summaries[i] = avro.Record{509: s.Null, 518: when(s.NoNaN, false), 510: when(s.Lower != nil, s.Lower), 511: when(s.Upper != nil, s.Upper)}
+			summaries[i] = avro.Record{
+				"contains_null": s.Null, "contains_nan": when(s.NoNaN, false),
+				"lower_bound": when(s.Lower != nil, s.Lower), "upper_bound": when(s.Upper != nil, s.Upper),
+			}
 		}
 		return avro.Record{
-			500: f.Path, 501: f.Length, 502: f.SpecID, 517: f.Content, 515: f.Sequence, 516: max(0, f.MinSequence), 503: known(f.SnapshotID),
-			504: f.Files[StatusAdded], 505: f.Files[StatusExisting], 506: f.Files[StatusDeleted],
-			512: f.Rows[StatusAdded], 513: f.Rows[StatusExisting], 514: f.Rows[StatusDeleted],
-			507: when(f.Summaries != nil, summaries), 520: known(f.FirstRowID),
+			"manifest_path": f.Path, "manifest_length": f.Length, "partition_spec_id": f.SpecID, "content": f.Content,
+			"sequence_number": f.Sequence, "min_sequence_number": max(0, f.MinSequence), "added_snapshot_id": known(f.SnapshotID),
+			"added_files_count": f.Files[StatusAdded], "added_rows_count": f.Rows[StatusAdded],
+			"existing_files_count": f.Files[StatusExisting], "existing_rows_count": f.Rows[StatusExisting],
+			"deleted_files_count": f.Files[StatusDeleted], "deleted_rows_count": f.Rows[StatusDeleted],
+			"partitions": when(f.Summaries != nil, summaries), "first_row_id": known(f.FirstRowID),
 		}
-	}))
+	})
 }

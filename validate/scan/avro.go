@@ -16,17 +16,14 @@ type avroReading struct {
 }
 
 func (r *reading) readAvro() error {
-	root, err := r.file.Avro.Type()
-	if err != nil {
-		return err
-	} else if r.MostBytes > 0 && r.in.Size() > r.MostBytes {
+	if r.MostBytes > 0 && r.in.Size() > r.MostBytes {
 		r.Partial = true
 		return nil
 	}
 	a := &avroReading{reading: r}
 	var rows uint64
 	var sum [1]uint64
-	err = r.file.Avro.EachAt(func(c *avro.Cursor) {
+	err := r.file.Avro.Each(func(c *avro.Cursor, root *avro.Type) {
 		a.live = r.Request.Deleted == nil || !r.Request.Deleted.Contains(rows)
 		for set := range r.keyed {
 			again := *c

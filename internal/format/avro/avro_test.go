@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -127,6 +128,21 @@ func TestSchemaAndValues(t *testing.T) {
 	}
 }
 
+func TestValuesInAStructThatIsNullOrUsedAgain(t *testing.T) {
+	const schema = `{"type":"record","name":"r","fields":[
+		{"name":"from","type":["null",{"type":"record","name":"place","fields":[{"name":"city","type":"string"}]}]},
+		{"name":"to","type":"place"}]}`
+	rows := long(1) + text("Lyon") + text("Oslo") + long(0) + text("Rome")
+	var cities []any
+	err := open([]byte(header(schema, "null")+block(2, rows)), func(a *avro.File) error {
+		_, err := a.ScanValues(map[int]fact.Values{1: func(v any) { cities = append(cities, fact.Own(v)) }})
+		return err
+	})
+	if want := []any{[]byte("Lyon"), nil}; err != nil || !reflect.DeepEqual(cities, want) {
+		t.Errorf("from.city is %q, %v; want %q", cities, err, want)
+	}
+}
+
 func TestDamageAndLimits(t *testing.T) {
 	plain, row := header(deletes, "null"), text("a")+long(1)
 	var keys strings.Builder
@@ -148,6 +164,7 @@ func TestDamageAndLimits(t *testing.T) {
 		{header("7", ""), damage, "a type is neither a name, a list nor an object"},
 		{header(`{"type":"record","fields":[{"type":"int"}]}`, ""), damage, "a field has no name"},
 		{header(strings.Replace(deletes, "long", "lang", 1), ""), damage, "the schema is invalid"},
+		{header(strings.Replace(deletes, `"long"`, `"r"`, 1), ""), damage, `the schema's type "r" contains itself`},
 		{header(deep, ""), limit.Exceeded, "nested deeper than the limit of 100 levels"},
 		{header(deletes, "xz"), limit.Unsupported, `the Avro codec "xz" is not supported`},
 

@@ -2,8 +2,8 @@
 //
 //	"Obj\x01" | metadata (a map of bytes) | sync marker (16) | { records | bytes | block | sync marker }...
 //
-// twmb/avro decodes the records. Blocks are read here so that their memory is accounted for, a limit can
-// be told from damage, and the decoder sees no more than one record's worth of bytes at a time.
+// twmb/avro checks the schema. Blocks and records are read here so that their memory is accounted for, and a
+// limit can be told from damage.
 package avro
 
 import (
@@ -13,8 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-
-	"github.com/twmb/avro"
 
 	"github.com/icevet/icevet/internal/format/codec"
 	"github.com/icevet/icevet/internal/format/fact"
@@ -119,28 +117,6 @@ func snappy(dst, src []byte) (int, error) {
 	return n, err
 }
 
-// Each decodes every record into record and calls visit. Fields are named as fieldName says, logical types
-// are left as their raw values, and a struct takes only the fields it has. Bytes decoded into record
-// are valid until visit returns.
-func (a *File) Each(record any, visit func() error) error {
-	schema, err := a.layout.decoder()
-	if err != nil {
-		return err
-	}
-	options := []avro.Opt{avro.SkipUnknown()}
-	return a.each(func(data []byte) ([]byte, error) { return schema.Decode(data, record, options...) }, visit)
-}
-
-// EachAt is Each for a caller that decodes the records itself, as the file's Type says.
-func (a *File) EachAt(decode func(*Cursor), visit func() error) error {
-	var c Cursor
-	return a.each(func(data []byte) ([]byte, error) {
-		c = Cursor{data: data}
-		decode(&c)
-		return data[c.at:], c.err
-	}, visit)
-}
-
 // CountRows adds up what the blocks say that they hold. It reads the whole file, and decodes nothing.
 func (a *File) CountRows() (rows int64, err error) {
 	window := ranged.Window{File: a.in}
@@ -154,7 +130,13 @@ func (a *File) CountRows() (rows int64, err error) {
 	return rows, nil
 }
 
-func (a *File) each(record func(data []byte) (rest []byte, err error), visit func() error) error {
+// Each has record read one record after another, and calls visit after each that was whole. The bytes of a record
+// are valid until visit returns.
+func (a *File) Each(record func(*Cursor, *Type), visit func() error) error {
+	root, err := a.Type()
+	if err != nil {
+		return err
+	}
 	decode, ok := codecs[a.Meta["avro.codec"]]
 	if !ok {
 		return limit.Unsupportedf("the Avro codec %.40q is not supported", a.Meta["avro.codec"])
@@ -164,6 +146,7 @@ func (a *File) each(record func(data []byte) (rest []byte, err error), visit fun
 	}
 	window := ranged.Window{File: a.in}
 	var buf []byte
+	var c Cursor
 	var rows, reserved int64
 	for at := a.start; at < a.in.Size(); {
 		damaged := func(err error) error {
@@ -191,14 +174,14 @@ func (a *File) each(record func(data []byte) (rest []byte, err error), visit fun
 			return damaged(fmt.Errorf("it claims %d records in %d bytes", count, len(block)))
 		}
 		for range count {
-			part := block[:min(len(block), limit.RecordBytes)]
-			rest, err := record(part)
-			if err != nil && len(part) < len(block) {
+			c = Cursor{data: block[:min(len(block), limit.RecordBytes)]}
+			record(&c, root)
+			if c.err != nil && len(c.data) < len(block) {
 				return limit.Errorf("a record is damaged or over the limit of %d MiB", limit.RecordBytes>>20)
-			} else if err != nil {
-				return damaged(err)
+			} else if c.err != nil {
+				return damaged(c.err)
 			}
-			block = block[len(part)-len(rest):]
+			block = block[c.at:]
 			rows++
 			if rows > limit.Rows {
 				return limit.Errorf("the file has more rows than the limit of %d", limit.Rows)

@@ -18,21 +18,11 @@ import (
 	"github.com/icevet/icevet/internal/limit"
 )
 
-// layout is a file's schema, as columns and as a decoder.
+// layout is a file's schema, as columns and as a Type.
 type layout struct {
 	columns fact.Schema
-	names   []string // parallel to columns: the field's name when decoded
-	parents []int    // parallel to columns; -1 at the top
-	decoder func() (*avro.Schema, error)
-	root    func() (*Type, error)
-
-	named map[string]fact.Column // the named types
-	used  map[string]bool
+	root    func() (*Type, error) // checks the schema first, which a file that is only classified does not need
 }
-
-// fieldName is the name under which Each decodes the field with this id. Iceberg binds fields by id, and
-// writers name them differently.
-func fieldName(id int64) string { return "f" + strconv.FormatInt(id, 10) }
 
 // layouts saves parsing the schema that all manifests of a table share.
 var layouts = struct {
@@ -51,31 +41,16 @@ func parseLayout(in *ranged.File, text string) (*layout, error) {
 	if err := in.Reserve(int64(len(text)) * parsedPerByte); err != nil {
 		return nil, err
 	}
-	var root any
-	if err := json.Unmarshal([]byte(text), &root); err != nil {
+	var schema any
+	if err := json.Unmarshal([]byte(text), &schema); err != nil {
 		return nil, fmt.Errorf("the schema does not parse: %w", err)
 	}
-	l = &layout{named: map[string]fact.Column{}, used: map[string]bool{}}
-	if err := l.walk(root, &fact.Column{Depth: -1}, -1); err != nil {
-		return nil, err
+	p := &parser{named: map[string]definition{}}
+	root := p.walk(schema, &fact.Column{Depth: -1})
+	if p.err != nil {
+		return nil, p.err
 	}
-	l.decoder = sync.OnceValues(func() (*avro.Schema, error) {
-		plain, err := json.Marshal(root)
-		if err != nil {
-			return nil, err
-		}
-		schema, err := avro.Parse(string(plain), avro.WithLaxNames(func(string) error { return nil }))
-		if err != nil {
-			return nil, fmt.Errorf("the schema is invalid: %w", err)
-		}
-		return schema, nil
-	})
-	l.root = sync.OnceValues(func() (*Type, error) {
-		if _, err := l.decoder(); err != nil {
-			return nil, err
-		}
-		return compile(text)
-	})
+	l = &layout{p.columns, sync.OnceValues(func() (*Type, error) { return root, cmp.Or(check(schema), p.undecodable) })}
 	if len(text) <= cachedBytes {
 		layouts.Lock()
 		defer layouts.Unlock()
@@ -87,82 +62,164 @@ func parseLayout(in *ranged.File, text string) (*layout, error) {
 	return l, nil
 }
 
-// walk gives a column the type of a schema node, and adds the columns below it. It renames fields and strips
-// logical types and defaults in place, ready for the decoder.
-func (l *layout) walk(node any, c *fact.Column, index int) error {
-	switch node := node.(type) {
-	case string:
-		c.Type = strings.Replace(node, "bytes", fact.Binary, 1)
-		if named, ok := l.named[shortName(node)]; ok {
-			c.Type, c.Length, c.Precision, c.Scale, c.HasScale = named.Type, named.Length, named.Precision, named.Scale, named.HasScale
-		}
-	case []any:
-		branches := slices.DeleteFunc(slices.Clone(node), func(branch any) bool { return branch == "null" })
-		c.Optional = len(branches) < len(node)
-		for _, branch := range branches {
-			if err := l.walk(branch, c, index); err != nil {
-				return err
-			}
-		}
-		if len(branches) != 1 {
-			c.Type = "union"
-		}
-	case map[string]any:
-		return l.walkObject(node, c, index)
-	default:
-		return errors.New("the schema is invalid: a type is neither a name, a list nor an object")
+// anyName leaves names to the rules.
+var anyName = avro.WithLaxNames(func(string) error { return nil })
+
+// check takes a schema that has been walked, and returns why Avro does not allow it.
+func check(schema any) error {
+	text, _ := json.Marshal(schema) // it came from JSON
+	if _, err := avro.Parse(string(text), anyName); err != nil {
+		return fmt.Errorf("the schema is invalid: %w", err)
 	}
 	return nil
 }
 
-func (l *layout) walkObject(node map[string]any, c *fact.Column, index int) (err error) {
+// parser walks a schema. It strips logical types, defaults and the names of fields in place, as those do not
+// decide whether the records can be decoded.
+type parser struct {
+	columns     fact.Schema
+	named       map[string]definition
+	err         error // why there are no columns
+	undecodable error // why there is no Type
+}
+
+// definition is a type that has a name.
+type definition struct {
+	column fact.Column
+	t      *Type
+}
+
+// walk gives a column the type of a schema node, and adds the columns below it.
+func (p *parser) walk(node any, c *fact.Column) *Type {
+	switch node := node.(type) {
+	case string:
+		return p.lookUp(node, c)
+	case []any:
+		return p.walkUnion(node, c)
+	case map[string]any:
+		return p.walkObject(node, c)
+	}
+	p.err = cmp.Or(p.err, errors.New("the schema is invalid: a type is neither a name, a list nor an object"))
+	return &Type{}
+}
+
+func (p *parser) lookUp(name string, c *fact.Column) *Type {
+	c.Type = strings.Replace(name, "bytes", fact.Binary, 1)
+	if t := primitives[name]; t != nil {
+		return t
+	}
+	d, defined := p.named[shortName(name)]
+	if !defined {
+		p.undecodable = fmt.Errorf("the schema's type %q contains itself", name)
+		return &Type{}
+	}
+	c.Type, c.Length = d.column.Type, d.column.Length
+	c.Precision, c.Scale, c.HasScale = d.column.Precision, d.column.Scale, d.column.HasScale
+	return d.t
+}
+
+func (p *parser) walkUnion(branches []any, c *fact.Column) *Type {
+	union, notNull := &Type{Kind: Union}, 0
+	for _, branch := range branches {
+		t := primitives["null"]
+		if branch != "null" {
+			t = p.walk(branch, c)
+			notNull++
+		}
+		union.Items = append(union.Items, p.nest(union, t))
+	}
+	c.Optional = notNull < len(branches)
+	if notNull != 1 {
+		c.Type = "union"
+	}
+	return union
+}
+
+func (p *parser) walkObject(node map[string]any, c *fact.Column) *Type {
 	logical, _ := node["logicalType"].(string)
 	delete(node, "logicalType")
 	inner := func(role string) fact.Column {
 		return fact.Column{Name: role, Role: role, Repeated: true, Depth: c.Depth + 1}
 	}
+	t := &Type{}
+	t.Name, _ = node["name"].(string)
 	switch node["type"] {
 	case "record":
-		c.Type = fact.Struct
-		fields, _ := node["fields"].([]any)
-		err = l.addFields(fields, c, index)
+		c.Type, t.Kind = fact.Struct, Struct
+		p.addFields(t, node["fields"], c)
 	case "array":
+		c.Type, t.Kind = fact.List, Array
 		element := inner(fact.Element)
 		element.Wrapper = logical == fact.Map
-		c.Type, err = fact.List, l.add(node["items"], node["element-id"], element, index)
+		t.Items = []*Type{p.add(t, node["items"], node["element-id"], element).Type}
 	case "map":
-		c.Type = fact.Map
-		err = cmp.Or(l.add("string", node["key-id"], inner(fact.Key), index), l.add(node["values"], node["value-id"], inner(fact.Value), index))
-	case "fixed", "enum":
-		c.Type, c.Length = node["type"].(string), number(node["size"])
+		c.Type, t.Kind = fact.Map, Array
+		key := p.add(t, "string", node["key-id"], inner(fact.Key))
+		value := p.add(t, node["values"], node["value-id"], inner(fact.Value))
+		t.Items = []*Type{{Kind: Struct, Fields: []Field{key, value}}}
+	case "enum":
+		c.Type, t.Kind = "enum", Integer
+	case "fixed":
+		c.Type, t.Kind = "fixed", Fixed
+		c.Length = number(node["size"])
+		t.size, t.empty = int64(c.Length), c.Length == 0
 	default:
-		err = l.walk(node["type"], c, index)
+		t = p.walk(node["type"], c)
 	}
 	annotate(c, logical, node)
 	if name, ok := node["name"].(string); ok {
-		l.named[shortName(name)] = *c
+		p.named[shortName(name)] = definition{*c, t}
 	}
-	return err
+	return t
 }
 
-func (l *layout) addFields(fields []any, record *fact.Column, index int) error {
-	for i := range fields {
+func (p *parser) addFields(t *Type, node any, record *fact.Column) {
+	fields, _ := node.([]any)
+	for i := 0; i < len(fields) && p.err == nil; i++ {
 		field, _ := fields[i].(map[string]any)
 		name, ok := field["name"].(string)
 		if !ok {
-			return errors.New("the schema is invalid: a field has no name")
+			p.err = errors.New("the schema is invalid: a field has no name")
+			return
 		}
-		at, c := len(l.columns), fact.Column{Name: name, Repeated: record.Repeated, Depth: record.Depth + 1}
+		c := fact.Column{Name: name, Repeated: record.Repeated, Depth: record.Depth + 1}
 		if record.Wrapper {
 			c.Role = [...]string{fact.Key, fact.Value}[min(i, 1)]
 		}
-		if err := l.add(field["type"], field["field-id"], c, index); err != nil {
-			return err
-		}
+		t.Fields = append(t.Fields, p.add(t, field["type"], field["field-id"], c))
 		maps.DeleteFunc(field, func(key string, _ any) bool { return key != "type" })
-		field["name"] = l.names[at]
+		field["name"] = "f" + strconv.Itoa(i)
 	}
-	return nil
+	t.empty = !slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.empty })
+}
+
+// add appends a column of the outer type, and those below it.
+func (p *parser) add(outer *Type, node, id any, c fact.Column) Field {
+	f := Field{Name: c.Name, ID: NoID, Type: &Type{}, column: len(p.columns)}
+	if c.Depth > limit.SchemaDepth {
+		p.err = cmp.Or(p.err, limit.ErrDepth)
+	} else if f.column >= limit.Columns {
+		p.err = cmp.Or(p.err, limit.ErrColumns)
+	}
+	if p.err != nil {
+		return f
+	}
+	if c.ID, c.HasID = fieldID(id); c.HasID {
+		f.ID = c.ID
+	}
+	p.columns = append(p.columns, c)
+	f.Type = p.nest(outer, p.walk(node, &c))
+	p.columns[f.column] = c
+	return f
+}
+
+// nest returns the inner type. One that is used by its name can be deeper than the columns are.
+func (p *parser) nest(outer, inner *Type) *Type {
+	outer.depth = max(outer.depth, inner.depth+1)
+	if outer.depth > limit.SchemaDepth {
+		p.undecodable = limit.ErrDepth
+	}
+	return inner
 }
 
 var units = strings.NewReplacer("local-", "", "-millis", " in milliseconds", "-micros", "", "-nanos", " in nanoseconds")
@@ -184,28 +241,6 @@ func annotate(c *fact.Column, logical string, node map[string]any) {
 func number(attribute any) int {
 	n, _ := attribute.(float64)
 	return int(n)
-}
-
-func (l *layout) add(node, id any, c fact.Column, parent int) error {
-	if c.Depth > limit.SchemaDepth {
-		return limit.ErrDepth
-	}
-	if len(l.columns) >= limit.Columns {
-		return limit.ErrColumns
-	}
-	c.ID, c.HasID = fieldID(id)
-	index := len(l.columns)
-	name := fieldName(c.ID)
-	key := strconv.Itoa(parent) + name
-	if !c.HasID || l.used[key] {
-		name = "c" + strconv.Itoa(index)
-	} else {
-		l.used[key] = true
-	}
-	l.columns, l.names, l.parents = append(l.columns, c), append(l.names, name), append(l.parents, parent)
-	err := l.walk(node, &c, index)
-	l.columns[index] = c
-	return err
 }
 
 func shortName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }

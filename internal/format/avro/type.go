@@ -1,14 +1,5 @@
 package avro
 
-import (
-	"cmp"
-	"encoding/json"
-	"fmt"
-	"slices"
-
-	"github.com/icevet/icevet/internal/limit"
-)
-
 // Kind is how a value is encoded.
 type Kind uint8
 
@@ -48,6 +39,8 @@ type Field struct {
 	Name string
 	ID   int64
 	Type *Type
+
+	column int // its index in the file's Schema
 }
 
 var primitives = map[string]*Type{
@@ -57,70 +50,3 @@ var primitives = map[string]*Type{
 
 // Type returns the type of the file's records.
 func (a *File) Type() (*Type, error) { return a.layout.root() }
-
-// compiler takes a schema that the decoder has accepted.
-type compiler struct {
-	named map[string]*Type
-	err   error
-}
-
-func compile(text string) (*Type, error) {
-	var root any
-	c := compiler{named: map[string]*Type{}, err: json.Unmarshal([]byte(text), &root)}
-	return c.compile(root), c.err
-}
-
-func (c *compiler) compile(node any) *Type {
-	t := &Type{}
-	child := func(node any) *Type {
-		item := c.compile(node)
-		t.depth = max(t.depth, item.depth+1)
-		if t.depth > limit.SchemaDepth {
-			c.err = limit.ErrDepth
-		}
-		return item
-	}
-	switch node := node.(type) {
-	case string:
-		if known := cmp.Or(primitives[node], c.named[shortName(node)]); known != nil {
-			return known
-		}
-		c.err = fmt.Errorf("the schema's type %q contains itself", node)
-	case []any:
-		t.Kind = Union
-		for _, branch := range node {
-			t.Items = append(t.Items, child(branch))
-		}
-	case map[string]any:
-		switch node["type"] {
-		case "record":
-			fields, _ := node["fields"].([]any)
-			for _, f := range fields {
-				field, _ := f.(map[string]any)
-				name, _ := field["name"].(string)
-				id, ok := fieldID(field["field-id"])
-				if !ok {
-					id = NoID
-				}
-				t.Fields = append(t.Fields, Field{name, id, child(field["type"])})
-			}
-			t.Kind, t.empty = Struct, !slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.empty })
-		case "array":
-			t.Kind, t.Items = Array, []*Type{child(node["items"])}
-		case "map":
-			t.Kind, t.Items = Array, []*Type{{Kind: Struct, Fields: []Field{{"key", NoID, primitives["string"]}, {"value", NoID, child(node["values"])}}}}
-		case "enum":
-			t.Kind = Integer
-		case "fixed":
-			size, _ := node["size"].(float64)
-			t.Kind, t.size, t.empty = Fixed, int64(size), size == 0
-		default:
-			return c.compile(node["type"])
-		}
-		if name, ok := node["name"].(string); ok {
-			t.Name = name
-			c.named[shortName(name)] = t
-		}
-	}
-	return t
-}

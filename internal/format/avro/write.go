@@ -4,59 +4,29 @@ import (
 	"bytes"
 	"cmp"
 	"compress/flate"
-	"iter"
+	"strings"
 
+	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
-
-	"github.com/icevet/icevet/internal/format/ranged"
 )
 
-// Record is a record's values by field id. Those of logical types are raw.
-type Record map[int64]any
+// Record is a record's values by name. Those of logical types are raw, and those that the schema lacks are left out.
+type Record = map[string]any
 
-// Write returns a file of the records. Every field of the schema has an id.
-func Write(schema string, header map[string]string, records iter.Seq[Record]) ([]byte, error) {
-	var l *layout
-	if err := ranged.ReadBytes(nil, func(in *ranged.File) (err error) {
-		l, err = parseLayout(in, schema)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	encoder, err := l.decoder()
+// Write returns a file with a record for each item.
+func Write[T any](schema string, header map[string][]byte, items []T, record func(T) Record) ([]byte, error) {
+	encoder, err := avro.Parse(strings.ReplaceAll(schema, `"logicalType":`, `"unused":`), anyName)
 	if err != nil {
 		return nil, err
-	}
-	metadata := map[string][]byte{}
-	for key, value := range header {
-		metadata[key] = []byte(value)
 	}
 	var out bytes.Buffer
-	w, err := ocf.NewWriter(&out, encoder, ocf.WithSchema(schema), ocf.WithMetadata(metadata), ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)))
+	w, err := ocf.NewWriter(&out, encoder, ocf.WithSchema(schema), ocf.WithMetadata(header), ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)))
 	if err != nil {
 		return nil, err
 	}
-	for r := range records {
-		err = cmp.Or(err, w.Encode(named(r)))
+	for _, item := range items {
+		err = cmp.Or(err, w.Encode(record(item)))
 	}
 	err = cmp.Or(err, w.Close())
 	return out.Bytes(), err
-}
-
-func named(value any) any {
-	switch v := value.(type) {
-	case Record:
-		fields := make(map[string]any, len(v))
-		for id, field := range v {
-			fields[fieldName(id)] = named(field)
-		}
-		return fields
-	case []Record:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = named(item)
-		}
-		return items
-	}
-	return value
 }
