@@ -107,6 +107,14 @@ func (e *Entry) Bytes() int64 {
 	return int64(bytesPerEntry + len(e.Path) + len(e.LowerPath) + len(e.raw) + 8*len(e.Keys))
 }
 
+// BytesOf estimates the memory that some entries hold.
+func BytesOf(entries []*Entry) (size int64) {
+	for _, e := range entries {
+		size += e.Bytes()
+	}
+	return size
+}
+
 // Metrics are an entry's statistics, by field id.
 type Metrics struct {
 	Values, Nulls, NaNs map[int64]int64

@@ -1,8 +1,10 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -108,6 +110,9 @@ func (t *Table) Stream(ctx context.Context, f ManifestFile, budget *limit.Budget
 	return err
 }
 
+// Every matches all entries.
+func Every(*Entry) bool { return true }
+
 // LiveWhere returns the keep function for the live entries that match, without their Metrics.
 func LiveWhere(match func(*Entry) bool) func(*Entry) *Entry {
 	return func(e *Entry) *Entry {
@@ -116,4 +121,15 @@ func LiveWhere(match func(*Entry) bool) func(*Entry) *Entry {
 		}
 		return e.Copy(false)
 	}
+}
+
+// Live returns the live entries that match, without their Metrics. Reserve accounts for their memory.
+func (t *Table) Live(ctx context.Context, files []ManifestFile, match func(*Entry) bool, reserve func(bytes int64) error) (live []*Entry, err error) {
+	for m, entries := range t.Entries(ctx, files, LiveWhere(match)) {
+		if err := cmp.Or(m.Err, reserve(BytesOf(entries))); err != nil {
+			return nil, fmt.Errorf("manifest %s: %w", m.Path, err)
+		}
+		live = append(live, entries...)
+	}
+	return live, nil
 }

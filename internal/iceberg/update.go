@@ -215,9 +215,7 @@ func (d *draft) addSnapshot(u *Update) error {
 	d.Snapshots, d.byID[u.Snapshot.ID] = append(d.Snapshots, *u.Snapshot), u.Snapshot
 	d.LastSequence = max(d.LastSequence, u.Snapshot.Sequence)
 	d.Updated = max(d.Updated, u.Snapshot.Timestamp)
-	if u.Snapshot.FirstRowID != nil && u.Snapshot.AddedRows != nil {
-		d.NextRowID = max(d.NextRowID, *u.Snapshot.FirstRowID+*u.Snapshot.AddedRows)
-	}
+	d.NextRowID = max(d.NextRowID, u.Snapshot.NextRowID())
 	return nil
 }
 

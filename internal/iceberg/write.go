@@ -177,9 +177,7 @@ func (m *Metadata) WriteManifest(s *Snapshot, records []*Record) ([]byte, Manife
 
 // schemaFor returns the current schema, or if that lacks a column of the spec, the newest that has them all.
 func (m *Metadata) schemaFor(spec *Spec) Schema {
-	newestFirst := slices.SortedFunc(slices.Values(m.Schemas), func(a, b Schema) int { return cmp.Compare(b.ID, a.ID) })
-	current := *cmp.Or(m.Schema(m.SchemaID), &Schema{})
-	for _, schema := range slices.Insert(newestFirst, 0, current) {
+	for _, schema := range m.schemasNewestFirst() {
 		fields, _ := schema.Fields() // a rule objects to one that does not parse
 		if !slices.ContainsFunc(spec.Fields, func(p SpecField) bool {
 			return !slices.ContainsFunc(fields, func(f Field) bool { return f.ID == p.SourceID })
@@ -187,7 +185,7 @@ func (m *Metadata) schemaFor(spec *Spec) Schema {
 			return schema
 		}
 	}
-	return current
+	return *cmp.Or(m.Schema(m.SchemaID), &Schema{})
 }
 
 // takeRowIDs returns the first of some new row ids for a manifest, or Unknown if it is to have none.

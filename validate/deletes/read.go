@@ -1,7 +1,6 @@
 package deletes
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -82,17 +81,16 @@ func (r Reader) IndexFor(ctx context.Context, manifests []iceberg.ManifestFile, 
 		return everywhere || partitions[e.Partition.String()] && (e.Scope() == "" || paths[e.Scope()])
 	}
 	_, manifests = iceberg.Split(manifests)
+	entries, err := r.Table.Live(ctx, manifests, applies, reserve)
+	if err != nil {
+		return nil, err
+	}
 	var files, positions []*File
-	for m, entries := range r.Table.Entries(ctx, manifests, iceberg.LiveWhere(applies)) {
-		size := int64(0)
-		for _, e := range entries {
-			files, size = append(files, &File{Entry: e}), size+e.Bytes()
-			if e.Content == iceberg.PositionDeletes {
-				positions = append(positions, files[len(files)-1])
-			}
-		}
-		if err := cmp.Or(m.Err, reserve(size)); err != nil {
-			return nil, err
+	for _, e := range entries {
+		f := &File{Entry: e}
+		files = append(files, f)
+		if e.Content == iceberg.PositionDeletes {
+			positions = append(positions, f)
 		}
 	}
 	r.Wanted = func(path string) bool { return paths[path] }

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,11 +22,11 @@ func (s *Scanner) Between(ctx context.Context, from, to *iceberg.Snapshot) (befo
 		}
 	}
 	was, is := iceberg.Without(lists[0].Manifests, lists[1].Manifests, iceberg.ManifestFile.Listing)
-	removed, err := s.live(ctx, was, func(*iceberg.Entry) bool { return true })
+	removed, err := s.Table.Live(ctx, was, iceberg.Every, s.Reserve)
 	if err != nil {
 		return before, after, err
 	}
-	added, err := s.live(ctx, is, func(*iceberg.Entry) bool { return true })
+	added, err := s.Table.Live(ctx, is, iceberg.Every, s.Reserve)
 	if err != nil {
 		return before, after, err
 	}
@@ -41,7 +40,7 @@ func (s *Scanner) Between(ctx context.Context, from, to *iceberg.Snapshot) (befo
 	var shared []*iceberg.Entry
 	if changed != nil {
 		data, _ := iceberg.Split(lists[1].Manifests)
-		if shared, err = s.live(ctx, data, changed.AnyApply); err != nil {
+		if shared, err = s.Table.Live(ctx, data, changed.AnyApply, s.Reserve); err != nil {
 			return before, after, err
 		}
 		shared, _ = iceberg.Without(shared, after.Files, (*iceberg.Entry).Identity)
@@ -63,20 +62,6 @@ func isDeletes(e *iceberg.Entry) bool { return e.Content != iceberg.Data }
 
 func (s *Scanner) reader() deletes.Reader {
 	return deletes.Reader{Table: s.Table, AtOnce: s.AtOnce, Wanted: func(string) bool { return false }}
-}
-
-func (s *Scanner) live(ctx context.Context, manifests []iceberg.ManifestFile, match func(*iceberg.Entry) bool) (live []*iceberg.Entry, err error) {
-	for m, entries := range s.Table.Entries(ctx, manifests, iceberg.LiveWhere(match)) {
-		size := int64(0)
-		for _, e := range entries {
-			size += e.Bytes()
-		}
-		if err := cmp.Or(m.Err, s.Reserve(size)); err != nil {
-			return nil, fmt.Errorf("manifest %s: %w", m.Path, err)
-		}
-		live = append(live, entries...)
-	}
-	return live, nil
 }
 
 // readDeletes finds which data files the delete files among some entries are for. It returns nil if there is none.

@@ -47,15 +47,10 @@ type compression struct {
 // stripe is a StripeInformation of orc_proto.proto.
 type stripe struct{ offset, indexBytes, dataBytes, footerBytes, rows int64 }
 
-func readStripe(message []byte) (s stripe, err error) {
-	numbers := []*int64{1: &s.offset, &s.indexBytes, &s.dataBytes, &s.footerBytes, &s.rows}
-	err = fields(message, func(number protowire.Number, n uint64, _ []byte) error {
-		if int(number) < len(numbers) {
-			*numbers[number] = int64(min(n, math.MaxInt64/4))
-		}
-		return nil
-	})
-	return s, err
+func readStripe(message []byte) (stripe, error) {
+	numbers, err := firstNumbers(message)
+	field := func(i int) int64 { return int64(min(numbers[i], math.MaxInt64/4)) }
+	return stripe{field(1), field(2), field(3), field(4), field(5)}, err
 }
 
 // Stats returns a top-level column's statistics.
@@ -130,26 +125,18 @@ func (o *File) readFooter() ([]byte, error) {
 		return nil, errors.New("it does not end with an ORC postscript, so it is cut short or is not ORC")
 	}
 	postscript := tail[len(tail)-1-int(tail[len(tail)-1]) : len(tail)-1]
-	var length uint64
-	blockSize := uint64(256 << 10)
-	if err := fields(postscript, func(number protowire.Number, n uint64, _ []byte) error {
-		switch number {
-		case 1:
-			length = n
-		case 2:
-			o.codec = n
-		case 3:
-			blockSize = n
-		}
-		return nil
-	}); err != nil {
+	numbers, err := firstNumbers(postscript)
+	if err != nil {
 		return nil, fmt.Errorf("the postscript does not parse: %w", err)
 	}
+	const usualBlock = 256 << 10
+	length := numbers[1]
+	o.codec = numbers[2]
+	o.blockSize = int(min(cmp.Or(numbers[3], usualBlock), limit.FooterBytes))
 	end := in.Size() - 1 - int64(len(postscript))
 	if length > uint64(end) {
 		return nil, fmt.Errorf("it claims a footer of %d bytes in a file of %d", length, in.Size())
 	}
-	o.blockSize = int(min(blockSize, limit.FooterBytes))
 	return o.readWhole(end-int64(length), int64(length))
 }
 
@@ -289,12 +276,9 @@ func readStats(message []byte, rows int64) (s fact.Stats, err error) {
 		case 1: // values that are not null
 			s.Nulls = max(0, rows-int64(n))
 		case 2: // integers: minimum
-			return fields(b, func(number protowire.Number, n uint64, _ []byte) error {
-				if number == 1 {
-					s.Least = min(0, protowire.DecodeZigZag(n))
-				}
-				return nil
-			})
+			numbers, err := firstNumbers(b)
+			s.Least = min(0, protowire.DecodeZigZag(numbers[1]))
+			return err
 		case 4: // strings: minimum, maximum, sum, lower bound, upper bound
 			return fields(b, func(_ protowire.Number, _ uint64, b []byte) error {
 				if len(b) > 0 && len(s.Bounds) < 2 {

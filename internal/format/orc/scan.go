@@ -110,7 +110,7 @@ func (c *column) open(s stripe, footer []byte, text bool) error {
 	for _, stream := range c.streams {
 		stream.at, stream.end, stream.data = 0, 0, nil
 	}
-	var encoding [4]uint64 // its kind at 1, and the size of its dictionary at 2
+	var encoding [6]uint64 // its kind at 1, and the size of its dictionary at 2
 	offset, encodings := s.offset, uint64(0)
 	err := fields(footer, func(number protowire.Number, _ uint64, message []byte) error {
 		if number > 2 {
@@ -149,8 +149,8 @@ func (c *column) open(s stripe, footer []byte, text bool) error {
 	return nil
 }
 
-// firstNumbers returns the fields 1 to 3 of a message.
-func firstNumbers(message []byte) (numbers [4]uint64, err error) {
+// firstNumbers returns the fields 1 to 5 of a message.
+func firstNumbers(message []byte) (numbers [6]uint64, err error) {
 	err = fields(message, func(number protowire.Number, n uint64, _ []byte) error {
 		if int(number) < len(numbers) {
 			numbers[number] = n

@@ -258,9 +258,6 @@ func (p *File) RowGroups() (groups []RowGroup, err error) {
 // Levels returns those of a column or a group.
 func (p *File) Levels(column int) Levels { return p.leaves[column].Levels }
 
-// HasValues reports whether a column is no group.
-func (p *File) HasValues(column int) bool { return p.leaves[column].chunk != absent }
-
 // ChunkBytes returns the stored size of a column that has values, in a row group.
 func (p *File) ChunkBytes(group, column int) int64 {
 	if l := p.leaves[column]; !p.encrypted(group, l) {
