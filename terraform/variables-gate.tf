@@ -1,7 +1,7 @@
 # The gate
 
 variable "gate" {
-  description = "Deploys [the gate](deploy-gate.md) in front of the catalog. Give `{}` for these defaults."
+  description = "Deploys [the gate](gate.md) in front of the catalog. Give `{}` for these defaults."
   type = object({
     upstream           = optional(string, "")       # The catalog's URL, if it is not `catalog.url`.
     observe            = optional(bool, false)      # Whether to report faulty commits and refuse none.
@@ -11,7 +11,7 @@ variable "gate" {
     scan               = optional(string, "")       # As `scan`. If empty, the gate's own default applies.
     min_instances      = optional(number, 2)        # Instances kept warm, and paid for. There must be at least one.
     max_instances      = optional(number, 10)       # The most instances at once. Each takes 80 requests.
-    grant_all_users    = optional(bool, true)       # Turn it off if [your organization forbids that grant](deploy-gate.md#who-can-reach-it).
+    grant_all_users    = optional(bool, true)       # Turn it off if [your organization forbids that grant](gate.md#who-can-reach-it).
   })
   default = null
 

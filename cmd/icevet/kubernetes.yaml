@@ -1,4 +1,4 @@
-# The gate beside Lakekeeper. docs/deploy-gate.md says what to change.
+# The gate beside Lakekeeper. docs/gate.md says what to change.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

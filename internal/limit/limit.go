@@ -1,5 +1,5 @@
 // Package limit holds the bounds on what one check reads and keeps, and the error that says why a check
-// went no further. docs/limits.md states the bounds for users.
+// went no further. docs/limits.md states the main bounds for users.
 package limit
 
 // Bounds on one file.
