@@ -36,7 +36,7 @@ func wordNotice(m incident.Message) message {
 
 func wordRefusal(r validate.Result, faults []incident.Fault) message {
 	head, why, file := "The gate refused a commit to "+nameOf(r.TableName, r.Table), []string{"It could not be checked: " + r.Reason}, ""
-	if len(faults) > 0 {
+	if len(faults) > 0 && faults[0].Severity == validate.Fail { // the gate refuses nothing for a warning
 		why, file = describe(faults), faults[0].File
 	}
 	return message{escape(fallbackBytes, head, why[0]), append(opening(head, r.Readers),
@@ -46,6 +46,16 @@ func wordRefusal(r validate.Result, faults []incident.Fault) message {
 			{"Writer", plain.Clip(r.Writer, 200)}, {"Sent by", plain.Clip(r.Committer, 300)}, {"Branch", plain.Clip(r.Ref, 200)}, {"File", file},
 		})...),
 	)}
+}
+
+func wordRetries(r validate.Result) message {
+	return words(
+		"The gate keeps telling writers to try again",
+		fmt.Sprintf("It could not check a commit in time on at least %d tries within %s.", incident.RetriesToAlert, span(incident.RetryPeriod)),
+		"One was to "+nameOf(r.TableName, r.Table)+": "+plain.Clip(r.Reason, faultBytes),
+		"A later try may have landed. A writer that runs out of tries gets an error.",
+		"See that the catalog and the storage answer. If they do, raise the gate's --time-limit or run more gates.",
+	)
 }
 
 func wordUnchecked(m incident.Message, group incident.Group) message {

@@ -37,6 +37,8 @@ func (s *Slack) say(ctx context.Context, channel string, m incident.Message, not
 		return post(wordDigest(m))
 	case incident.Notice:
 		return post(wordNotice(m))
+	case incident.Retries:
+		return post(wordRetries(m.Result))
 	case incident.Flooded, incident.Counted:
 		return s.saySummary(ctx, m, post)
 	case incident.Opened:

@@ -21,7 +21,12 @@ type notice struct {
 	At      time.Time `json:"at,omitzero"`
 	Summary string    `json:"summary,omitempty"` // the flood that stands for it, if any
 	Table   string    `json:"table,omitempty"`
+
+	Retries  map[string]time.Time `json:"retries,omitempty"`  // when the gate has answered "try again", by the result's id
+	Decisive string               `json:"decisive,omitempty"` // the one that made them enough, however late it is delivered again
 }
+
+func noticeOf(key string) string { return noticePrefix + key + ".json" }
 
 func (n notice) Labels() (map[string]string, bool) {
 	return map[string]string{"summary": n.Summary, "name": n.Table, "at": n.At.UTC().Format(time.RFC3339)}, true
@@ -36,19 +41,33 @@ func (t *Tracker) notice(ctx context.Context, r validate.Result) error {
 		r.TableName = t.Names.Soon(ctx, r.Table, r.TableUUID)
 	}
 	had := len(r.Findings)
-	r = t.Policy.Unmuted(r)
 	r.Findings = t.Silences.Unsilenced(r, t.Now())
+	retry := toldToRetry(r)
+	r = t.Policy.Unmuted(r)
 	if t.Silences.Covering(r, "", t.Now()) != nil || had > 0 && len(r.Findings) == 0 && !Incomplete(r) {
 		t.Log.Info("no alert was posted, as it is muted or silenced", "uri", r.URI)
 		return nil
 	}
 	m := Message{Occasion: Notice, Result: r, Route: t.Routes.Channel(r.TableName, r.Table)}
-	err := t.noticeOrSummary(ctx, m)
-	if failed, ok := errors.AsType[state.Error](err); ok {
-		t.Log.Warn("the state bucket cannot be used, so this instance groups alerts on its own", "error", failed.Err)
-		return t.once(ctx, t.spare, Key(r), r.ID, t.Window, m)
+	if retry {
+		if err := t.countRetry(ctx, t.Book.Bucket, m); !t.bucketFailed(err) {
+			return err
+		}
+		return t.countRetry(ctx, t.spare, m)
 	}
-	return err
+	if err := t.noticeOrSummary(ctx, m); !t.bucketFailed(err) {
+		return err
+	}
+	return t.once(ctx, t.spare, Key(r), r.ID, t.Window, m)
+}
+
+// bucketFailed reports whether an error is the state bucket's, and logs it if so.
+func (t *Tracker) bucketFailed(err error) bool {
+	failed, ok := errors.AsType[state.Error](err)
+	if ok {
+		t.Log.Warn("the state bucket cannot be used, so this instance groups alerts on its own", "error", failed.Err)
+	}
+	return ok
 }
 
 func (t *Tracker) noticeOrSummary(ctx context.Context, m Message) error {
@@ -56,7 +75,7 @@ func (t *Tracker) noticeOrSummary(ctx context.Context, m Message) error {
 	if r.Refused {
 		subject = AboutRefusal
 	}
-	n, err := state.Load[notice](ctx, t.Book.Bucket, noticePrefix+key+".json")
+	n, err := state.Load[notice](ctx, t.Book.Bucket, noticeOf(key))
 	if err != nil {
 		return err
 	}
@@ -76,7 +95,7 @@ func (t *Tracker) noticeOrSummary(ctx context.Context, m Message) error {
 		if admitted || t.Say == nil {
 			return t.once(ctx, t.Book.Bucket, key, r.ID, t.Window, m)
 		}
-		if _, err := state.Update(ctx, t.Book.Bucket, noticePrefix+key+".json", func(n *notice) {
+		if _, err := state.Update(ctx, t.Book.Bucket, noticeOf(key), func(n *notice) {
 			n.At, n.Summary, n.Table = t.Now(), floodOf(m.Route, subject), plain.Clip(cmp.Or(r.TableName, r.Table), 500)
 		}); err != nil {
 			return err
@@ -88,7 +107,7 @@ func (t *Tracker) noticeOrSummary(ctx context.Context, m Message) error {
 // once posts a message unless one of its key has gone out within the window.
 func (t *Tracker) once(ctx context.Context, b *state.Bucket, key, by string, window time.Duration, m Message) error {
 	_, err := post(ctx, t, posting[notice]{
-		update: updateOf[notice](b, noticePrefix+key+".json"),
+		update: updateOf[notice](b, noticeOf(key)),
 		by:     by,
 		due:    func(n *notice) (Message, bool) { return m, !within(n.At, t.Now(), window) },
 		done:   func(n *notice, _ Message, _ Thread) { n.At, n.Summary = t.Now(), "" },

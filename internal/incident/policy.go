@@ -47,6 +47,8 @@ func (p Policy) Unmuted(r validate.Result) validate.Result {
 	return r
 }
 
+func fails(f validate.Finding) bool { return f.Severity == validate.Fail }
+
 // tableOf names the incident that a result belongs to.
 func tableOf(r validate.Result) string { return cmp.Or(r.Table, "gs://"+store.Parse(r.URI).Host) }
 
@@ -100,7 +102,7 @@ func GroupOf(r validate.Result) Group {
 	switch {
 	case r.Refused:
 		return Group{Subject: AboutRefusal, Scope: cmp.Or(r.Table, r.TableName)}
-	case slices.ContainsFunc(r.Findings, func(f validate.Finding) bool { return f.Severity == validate.Fail }):
+	case slices.ContainsFunc(r.Findings, fails):
 		in.Severity = validate.Fail
 	case r.Obstacle().Cause == limit.Denied:
 		// A lost grant is one fault, however many tables it hides.

@@ -313,6 +313,7 @@ const (
 	Ended
 	Digest  // of the week
 	Notice  // a result that is no fault of the table: a refusal, or something unchecked
+	Retries // the gate keeps answering "try again"
 	Flooded // the summary is new
 	Counted // the summary's count has changed
 )

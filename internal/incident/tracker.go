@@ -97,9 +97,8 @@ func (t *Tracker) Alert(ctx context.Context, r validate.Result) error {
 	if faulty || r.Incident != "" {
 		err = t.follow(ctx, r, faulty)
 	}
-	if failed, ok := errors.AsType[state.Error](err); ok {
-		t.Log.Warn("the state bucket cannot be used, so this instance groups alerts on its own", "error", failed.Err)
-		if store.Failure(failed.Err).Cause != limit.Time {
+	if t.bucketFailed(err) {
+		if store.Failure(err).Cause != limit.Time {
 			err = nil // a redelivery would fare no better
 		}
 		if t.Policy.Objects(r) {
