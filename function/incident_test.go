@@ -164,6 +164,23 @@ func TestADeletedMessageIsPostedAfresh(t *testing.T) {
 	}
 }
 
+func TestAWebhookTakesOverTheIncidentsOfABot(t *testing.T) {
+	w, s := newWorld(t), faults.Named("field-id-missing").Build(table)
+	a := w.watch(w.bot()...)
+	a.send(a.commit(s.Table))
+	a.news("Faulty commit")
+
+	a.url = w.start("ICEVET_SLACK_API_URL=" + w.slack.APIURL)
+	sound := s.SnapshotID - 1
+	for i := range 3 {
+		s.Add(s.PositionFile(fmt.Sprint(i, ".parquet"), "", fixture.Doris(s.A.Path)))
+		a.send(a.commit(s.Table))
+	}
+	s.Commit(fixture.Change{MoveTo: sound})
+	a.send(a.commit(s.Table))
+	a.news("live on main", "Resolved")
+}
+
 func TestARefusalIsNoIncident(t *testing.T) {
 	w := newWorld(t)
 	a := w.watch(append(w.bot(), `ICEVET_ROUTES=[{"tables": "sales.*", "channel": "C1"}]`,

@@ -82,6 +82,9 @@ func (c *poster) Reply(ctx context.Context, to incident.Thread, m message, broad
 
 // Edit replaces the first message of a thread.
 func (c *poster) Edit(ctx context.Context, at incident.Thread, m message) error {
+	if c.BotToken == "" { // a webhook has taken the place of the bot that posted it
+		return errMessageGone
+	}
 	return c.call(ctx, &c.editsFrom, func() error {
 		_, _, _, err := c.api().UpdateMessageContext(ctx, at.Channel, at.TS, m.options(), slack.MsgOptionParse(false))
 		return err

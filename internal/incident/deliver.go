@@ -1,7 +1,6 @@
 package incident
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -95,7 +94,7 @@ func (t *Tracker) postIncident(ctx context.Context, o Occasion, shown Incident, 
 		},
 		before: func(m Message) error { return t.beforeEnd(ctx, o, m.Incident, r) },
 		done: func(in *Incident, m Message, thread Thread) {
-			m.Incident.Told.Own, m.Incident.Told.Thread = true, cmp.Or(thread, m.Thread)
+			m.Incident.Told.Own, m.Incident.Told.Thread = true, thread
 			in.Delivered(o, m.Incident, t.Now())
 		},
 	})

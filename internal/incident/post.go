@@ -134,7 +134,7 @@ func (t *Tracker) say(ctx context.Context, m Message) (Thread, error) {
 	uri := cmp.Or(m.Result.URI, "gs://"+t.Book.Name)
 	if t.Say == nil {
 		t.Log.Warn("no alert was posted, as Slack is not set up", "uri", uri)
-		return Thread{}, nil
+		return m.Thread, nil
 	}
 	m.Now, m.Window, m.Bucket, m.Reach.Aliases = t.Now(), t.Window, t.Book.Name, t.Options.SchemeAliases
 	if t.Names != nil {
