@@ -7,30 +7,24 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/icevet/icevet/internal/catalog"
 	"github.com/icevet/icevet/internal/incident"
 	"github.com/icevet/icevet/internal/settings"
 	"github.com/icevet/icevet/notify"
-	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/readers"
 )
 
 type config struct {
+	incident.Config
+
 	topic       string
-	slack       notify.SlackConfig
-	window      time.Duration
+	slack       *notify.Slack
 	stateBucket string
-	policy      incident.Policy
 	filter      settings.Filter
-	buckets     []string
-	options     validate.Options
 	events      string // the topic that a sweep fans out on
 	catalog     *catalog.Config
-	routes      settings.Routes
-	silences    settings.Silences
 	unknown     []string // variables that look like ours
 }
 
@@ -64,25 +58,20 @@ func parseConfig(environ []string) (c config, err error) {
 		return settings.ParseTopic(s)
 	})
 	c.slack = readSlack(v)
-	c.window = read(v, "ICEVET_ALERT_WINDOW", settings.ParseWindow)
+	c.Window = read(v, "ICEVET_ALERT_WINDOW", settings.ParseWindow)
 	c.stateBucket = read(v, "ICEVET_STATE_BUCKET", settings.ParseBucket)
-	c.policy.Threshold = read(v, "ICEVET_ALERT_ON", settings.ParseThreshold)
-	c.policy.Muted = read(v, "ICEVET_MUTE_RULES", settings.ParseRules)
-	c.buckets = read(v, "ICEVET_BUCKETS", settings.ParseBuckets)
-	c.options.Depth = read(v, "ICEVET_DEPTH", settings.ParseDepth)
-	c.options.SchemeAliases = read(v, "ICEVET_SCHEME_ALIASES", settings.ParseAliases)
-	c.options.DataFiles = read(v, "ICEVET_DATA_FILES", settings.ParseCount)
-	c.options.Scan = read(v, "ICEVET_SCAN", settings.ParseScan)
-	c.options.Engines = read(v, "ICEVET_ENGINES", readers.Parse)
-	c.events = read(v, "ICEVET_EVENTS_TOPIC", func(s string) (string, error) {
-		if s == "" {
-			return "", nil
-		}
-		return settings.ParseTopic(s)
-	})
+	c.Policy.Threshold = read(v, "ICEVET_ALERT_ON", settings.ParseThreshold)
+	c.Policy.Muted = read(v, "ICEVET_MUTE_RULES", settings.ParseRules)
+	c.Buckets = read(v, "ICEVET_BUCKETS", settings.ParseBuckets)
+	c.Options.Depth = read(v, "ICEVET_DEPTH", settings.ParseDepth)
+	c.Options.SchemeAliases = read(v, "ICEVET_SCHEME_ALIASES", settings.ParseAliases)
+	c.Options.DataFiles = read(v, "ICEVET_DATA_FILES", settings.ParseCount)
+	c.Options.Scan = read(v, "ICEVET_SCAN", settings.ParseScan)
+	c.Options.Engines = read(v, "ICEVET_ENGINES", readers.Parse)
+	c.events = read(v, "ICEVET_EVENTS_TOPIC", settings.ParseOptionalTopic)
 	c.catalog = readCatalog(v)
-	c.silences = read(v, "ICEVET_SILENCES", settings.ParseSilences)
-	c.routes = read(v, "ICEVET_ROUTES", func(s string) (settings.Routes, error) {
+	c.Silences = read(v, "ICEVET_SILENCES", settings.ParseSilences)
+	c.Routes = read(v, "ICEVET_ROUTES", func(s string) (settings.Routes, error) {
 		routes, err := settings.ParseRoutes(s)
 		if len(routes) > 0 && c.slack.WebhookURL != "" {
 			err = errors.New("routes need a bot token, since a webhook posts only to its own channel")
@@ -119,9 +108,9 @@ func globs(list string) (string, error) {
 }
 
 // readSlack quotes no value in its errors, since a secret may be in the wrong variable.
-func readSlack(v *variables) notify.SlackConfig {
+func readSlack(v *variables) *notify.Slack {
 	const webhook, token, channel = "ICEVET_SLACK_WEBHOOK_URL", "ICEVET_SLACK_BOT_TOKEN", "ICEVET_SLACK_CHANNEL"
-	c := notify.SlackConfig{
+	c := &notify.Slack{
 		WebhookURL: read(v, webhook, address),
 		BotToken:   read(v, token, word),
 		Channel:    read(v, channel, word),

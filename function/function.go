@@ -49,14 +49,14 @@ type Function struct {
 	jobs      *semaphore.Weighted // for those of ticks and sweeps
 	lastEvent atomic.Int64        // when one was last noted, in Unix seconds
 
-	eventTimeLimit, jobTimeLimit, grace time.Duration
+	eventTimeLimit, jobTimeLimit time.Duration
 }
 
 // New takes its settings from environ, in the form of os.Environ, and writes JSON lines for Cloud Logging
 // to logs. An error names each wrong setting. Google's clients read their own variables from the process.
 func New(ctx context.Context, environ []string, logs io.Writer) (*Function, error) {
 	c, err := parseConfig(environ)
-	f := &Function{config: c, log: cloudlog.New(logs), jobs: semaphore.NewWeighted(jobsPerInstance), eventTimeLimit: eventTimeLimit, jobTimeLimit: jobTimeLimit, grace: grace}
+	f := &Function{config: c, log: cloudlog.New(logs), jobs: semaphore.NewWeighted(jobsPerInstance), eventTimeLimit: eventTimeLimit, jobTimeLimit: jobTimeLimit}
 	for _, name := range c.unknown {
 		f.log.Warn("the function has no such setting", "variable", name)
 	}
@@ -69,13 +69,10 @@ func New(ctx context.Context, environ []string, logs io.Writer) (*Function, erro
 	if f.results, err = notify.NewPublisher(ctx, c.topic); err != nil {
 		return nil, errors.Join(err, f.store.Close())
 	}
-	f.tracker = incident.NewTracker(incident.Config{
-		Book: incident.Book{Bucket: state.Open(f.store, c.stateBucket)}, Store: f.store, Buckets: c.buckets, Options: c.options,
-		Policy: c.policy, Silences: c.silences, Routes: c.routes, Window: c.window,
-		Publish: f.results.Publish, Log: f.log, Now: time.Now,
-	})
+	f.tracker = incident.NewTracker(c.Config, state.Open(f.store, c.stateBucket), f.store, f.log)
+	f.tracker.Publish = f.results.Publish
 	if c.catalog != nil {
-		f.tracker.Names = catalog.NewIndex(*c.catalog, c.options.SchemeAliases)
+		f.tracker.Names = catalog.NewIndex(*c.catalog, c.Options.SchemeAliases)
 	}
 	if c.events != "" {
 		if f.events, err = event.OpenTopic(ctx, c.events); err != nil {
@@ -84,8 +81,7 @@ func New(ctx context.Context, environ []string, logs io.Writer) (*Function, erro
 		f.tracker.Later = f.revisitLater
 	}
 	if c.slack.WebhookURL != "" || c.slack.BotToken != "" {
-		slack := notify.NewSlack(c.slack)
-		f.tracker.Say = slack.Say
+		f.tracker.Say = c.slack.Say
 	}
 	return f, nil
 }

@@ -31,11 +31,11 @@ const grace = time.Minute
 
 // handleObject returns an error only if the event is to be delivered again.
 func (f *Function) handleObject(ctx context.Context, e *event.Object) error {
-	commit := iceberg.NamedAsMetadata(e.Name) && f.config.options.Depth == validate.DepthTable
+	commit := iceberg.NamedAsMetadata(e.Name) && f.config.Options.Depth == validate.DepthTable
 	if !commit && !iceberg.MayHoldDeletes(e.URI()) || !f.config.filter.Match(e.Name) {
 		return nil
 	}
-	opts := f.config.options
+	opts := f.config.Options
 	opts.TimeLimit, opts.Later = f.eventTimeLimit, f.jobOptions().Compactions
 	if e.Long {
 		opts = f.jobOptions()
@@ -49,7 +49,7 @@ func (f *Function) handleObject(ctx context.Context, e *event.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, overrun)
 	defer cancel()
 	r.Trigger = "event"
-	objects := f.config.policy.Objects(r)
+	objects := f.config.Policy.Objects(r)
 	if commit && !e.Backfill {
 		f.noteEvent(ctx)
 	}
@@ -58,7 +58,7 @@ func (f *Function) handleObject(ctx context.Context, e *event.Object) error {
 		return f.revisitLater(ctx, *follow)
 	case r.Status == validate.Skip:
 		return nil
-	case lacksList(r) && time.Since(e.Time).Abs() < f.grace:
+	case lacksList(r) && time.Since(e.Time).Abs() < grace:
 		return fmt.Errorf("%w: the commit has no manifest list, and may yet be taken back", state.ErrBusy)
 	case (r.OutOfTime || largeCompaction) && !e.Long && f.events != nil:
 		// A fault that has been found is not kept waiting for the rest.
@@ -70,7 +70,7 @@ func (f *Function) handleObject(ctx context.Context, e *event.Object) error {
 		return errors.New(r.Obstacle().String())
 	}
 
-	wanted := !e.Backfill && f.config.policy.Wants(r)
+	wanted := !e.Backfill && f.config.Policy.Wants(r)
 	if names := f.tracker.Names; names != nil && r.Table != "" {
 		// A sound file is not worth a call to the catalog.
 		r.TableName = names.Known(r.Table)
@@ -91,7 +91,7 @@ func (f *Function) handleObject(ctx context.Context, e *event.Object) error {
 
 // jobOptions are those of a check that was too long for its event. A budget that the user has set holds for all.
 func (f *Function) jobOptions() validate.Options {
-	opts := f.config.options
+	opts := f.config.Options
 	opts.TimeLimit = f.jobTimeLimit
 	if opts.Scan == 0 {
 		opts.Compactions = limit.CompactionScan
@@ -143,7 +143,7 @@ func (f *Function) check(ctx context.Context, obj validate.Object, commit bool, 
 	current := sync.OnceValues(func() (*iceberg.Metadata, error) { return f.tracker.Current(ctx, id, obj.URI) })
 	change.Reload = func(context.Context) (*iceberg.Metadata, error) { return current() }
 
-	buckets := append([]string{store.Parse(obj.URI).Host}, f.config.buckets...)
+	buckets := append([]string{store.Parse(obj.URI).Host}, f.config.Buckets...)
 	r = validate.CheckFile(ctx, store.Fence{Store: f.store, Buckets: buckets, Setting: "the event's bucket and ICEVET_BUCKETS"}, change, opts)
 	if r.MayEnd || awaited || len(known) > 0 && !r.Complete() {
 		return r, &id

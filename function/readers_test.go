@@ -86,8 +86,8 @@ func TestTheFirstSweepForAnEngineJudgesOldFilesAgain(t *testing.T) {
 	a.sweepAfter(24 * time.Hour)
 	a.sweepAfter(24 * time.Hour)
 	a.news()
-	a.f.config.options.Engines = readers.Engines{{Name: "spark", Version: "3.5.8"}}
-	a.f.tracker.Options.Engines = a.f.config.options.Engines
+	a.f.config.Options.Engines = readers.Engines{{Name: "spark", Version: "3.5.8"}}
+	a.f.tracker.Options.Engines = a.f.config.Options.Engines
 	a.sweepAfter(24 * time.Hour)
 	a.news("Brotli")
 }

@@ -32,7 +32,7 @@ func (f *Function) startSweep(ctx context.Context, sent time.Time, retry bool) e
 		return listErr
 	}
 	f.digest(ctx)
-	sweep := health.Sweep{Job: sent, At: f.tracker.Now(), Tables: tables, Budget: int64(cmp.Or(f.config.options.Scan, limit.TableScan))}
+	sweep := health.Sweep{Job: sent, At: f.tracker.Now(), Tables: tables, Budget: int64(cmp.Or(f.config.Options.Scan, limit.TableScan))}
 	if listErr != nil {
 		sweep.Unlisted = listErr.Error()
 	}
@@ -89,7 +89,7 @@ func (f *Function) sweepTable(ctx context.Context, name string, timeLimit time.D
 	table.At, table.Unchecked, table.Excluded = f.tracker.Now(), "", false
 	loadCtx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
-	h, err := f.tracker.Names.Named(loadCtx, name, f.config.buckets)
+	h, err := f.tracker.Names.Named(loadCtx, name, f.config.Buckets)
 	switch {
 	case errors.Is(err, catalog.ErrNoTable) || errors.Is(err, fs.ErrNotExist): // it has been dropped since it was listed
 		table.Excluded, err = true, nil
@@ -120,25 +120,25 @@ func (f *Function) sweepFiles(ctx context.Context, table *health.Table, h *catal
 	in, stateErr := f.tracker.Book.Get(ctx, incident.ID{Table: h.Table, UUID: h.UUID})
 	deadline := time.Now().Add(timeLimit)
 	listing := f.listing(ctx, h, table.Folders, deadline)
-	rowsLeft := table.Checkpoint.Rows.Unread > 0 && f.config.options.Scan != validate.NoBytes
+	rowsLeft := table.Checkpoint.Rows.Unread > 0 && f.config.Options.Scan != validate.NoBytes
 	sound := table.Status == validate.Pass || table.Status == validate.Warn
-	engines := f.config.options.Engines.String()
+	engines := f.config.Options.Engines.String()
 	same := h.Is(table.Metadata) && listing != "" && listing == table.Listing && engines == table.Engines
 	if same && !rowsLeft && sound && len(in.Faults) == 0 && in.Doubted == nil {
 		return f.results.Publish(ctx, unchanged(table, h), false)
 	}
 
-	opts := f.config.options
+	opts := f.config.Options
 	opts.TimeLimit, opts.Sweep, opts.From = max(1, time.Until(deadline)), true, &table.Checkpoint
 	v, r := f.tracker.Check(ctx, in, h, opts, table.At)
 	r = r.Trimmed()
 	r.TableName, table.Unchecked = h.Name, r.Reason
 	switch bucket := store.Parse(h.File.URI).Host; {
-	case r.Obstacle().Cause == limit.Denied && len(f.config.buckets) > 0 && !slices.Contains(f.config.buckets, bucket):
+	case r.Obstacle().Cause == limit.Denied && len(f.config.Buckets) > 0 && !slices.Contains(f.config.Buckets, bucket):
 		f.log.Info("the sweep leaves out a table in another bucket", "uri", h.Table)
 		table.Unchecked = "it is in the bucket " + bucket + ", which the function was not given"
 		return nil
-	case r.MayPass() && !r.OutOfTime && retry && !f.config.policy.Objects(r):
+	case r.MayPass() && !r.OutOfTime && retry && !f.config.Policy.Objects(r):
 		return errors.New(r.Reason)
 	}
 	if stateErr == nil {
@@ -151,7 +151,7 @@ func (f *Function) sweepFiles(ctx context.Context, table *health.Table, h *catal
 	r = incident.OfTable(r, f.tracker.Now())
 	alert := incident.Incomplete(r) && in.Unchecked != r.Obstacle().Cause
 	if stateErr != nil {
-		alert = f.config.policy.Wants(r)
+		alert = f.config.Policy.Wants(r)
 	} else if len(in.Faults) > 0 {
 		r.Incident, alert = in.State(), alert || f.tracker.IsDue(in)
 	}

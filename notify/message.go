@@ -38,7 +38,7 @@ func wordIncident(m incident.Message) message {
 		head = "Over: " + head
 		return message{escape(fallbackBytes, head), []slack.Block{header(head), section(faultBytes, faults...), section(factBytes, facts(in, "ended "+clock(in.End.At))...)}}
 	}
-	blocks := slices.Concat(opening(head, in.Readers), []slack.Block{section(faultBytes, faults...), section(factBytes, facts(in, state(in))...)})
+	blocks := slices.Concat(opening(head, in.Readers), []slack.Block{section(faultBytes, faults...), section(factBytes, facts(in, stateOf(in))...)})
 	harms := harmsOf(in)
 	if len(harms) > 0 {
 		blocks = append(blocks, footnote(noteBytes, harms...))
@@ -57,11 +57,11 @@ func wordNews(m incident.Message) message {
 	case incident.NewRule:
 		fresh := slices.DeleteFunc(slices.Clone(in.Faults), func(f incident.Fault) bool { return slices.Contains(in.Told.Rules, f.Rule) })
 		m.Incident.Faults = fresh
-		lines = slices.Concat([]string{fmt.Sprintf("%s has another fault, which is %s.", name, state(m.Incident))}, describe(fresh), []string{"File: " + fresh[0].File})
+		lines = slices.Concat([]string{fmt.Sprintf("%s has another fault, which is %s.", name, stateOf(m.Incident))}, describe(fresh), []string{"File: " + fresh[0].File})
 	case incident.Reminder:
-		lines = append([]string{fmt.Sprintf("%s is still faulty after %s. The fault is %s.", name, span(m.Now.Sub(in.Opened)), state(in))}, describe(in.Faults)...)
+		lines = append([]string{fmt.Sprintf("%s is still faulty after %s. The fault is %s.", name, span(m.Now.Sub(in.Opened)), stateOf(in))}, describe(in.Faults)...)
 	default:
-		lines = append([]string{fmt.Sprintf("The fault in %s is now %s.", name, state(in))}, labelled(commitFacts(in))...)
+		lines = append([]string{fmt.Sprintf("The fault in %s is now %s.", name, stateOf(in))}, labelled(commitFacts(in))...)
 	}
 	news := words(lines...)
 	if m.Thread.TS == "" {
@@ -163,7 +163,7 @@ func nameOf(name, location string) string {
 	return plain.Clip(cmp.Or(strings.Join(named[max(0, len(named)-2):], "/"), l.Host)+tail, 300)
 }
 
-func state(in incident.Incident) string {
+func stateOf(in incident.Incident) string {
 	if lead := in.Faults[0]; lead.Unconfirmed {
 		return "committed to " + lead.Ref + " by its metadata file, which is not yet known to be current"
 	}

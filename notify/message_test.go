@@ -27,7 +27,7 @@ func failed(rules ...string) validate.Result {
 // show returns what Slack takes for r.
 func show(t *testing.T, slack *embedded.Slack, r validate.Result) embedded.Post {
 	t.Helper()
-	s := NewSlack(SlackConfig{WebhookURL: slack.WebhookURL})
+	s := &Slack{WebhookURL: slack.WebhookURL}
 	if _, err := s.Say(t.Context(), incident.Message{Occasion: incident.Notice, Result: r, Now: time.Now(), Window: time.Hour}); err != nil {
 		t.Fatal(err)
 	}

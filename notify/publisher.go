@@ -4,7 +4,6 @@ package notify
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,10 +59,7 @@ func (p *Publisher) Publish(ctx context.Context, r validate.Result, alert bool) 
 	if alert {
 		attributes["alert"] = "true"
 	}
-	if _, err := p.topic.Publish(ctx, &pubsub.Message{Data: data, Attributes: attributes}).Get(ctx); err != nil {
-		return fmt.Errorf("publishing to %s: %w", p.topic, err)
-	}
-	return nil
+	return p.topic.Send(ctx, &pubsub.Message{Data: data, Attributes: attributes})
 }
 
 // Close releases the client.

@@ -2,7 +2,6 @@ package event
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -33,15 +32,10 @@ const betweenTables = "\x00"
 
 // Start publishes jobs.
 func (t *Topic) Start(ctx context.Context, jobs ...Job) error {
-	var results []*pubsub.PublishResult
+	var messages []*pubsub.Message
 	for _, job := range jobs {
 		data := []byte(strings.Join(job.Tables, betweenTables))
-		results = append(results, t.Publish(ctx, &pubsub.Message{Data: data, Attributes: map[string]string{jobAttribute: string(job.Kind)}}))
+		messages = append(messages, &pubsub.Message{Data: data, Attributes: map[string]string{jobAttribute: string(job.Kind)}})
 	}
-	for _, r := range results {
-		if _, err := r.Get(ctx); err != nil {
-			return fmt.Errorf("publishing to %s: %w", t, err)
-		}
-	}
-	return nil
+	return t.Send(ctx, messages...)
 }

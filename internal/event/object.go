@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"strconv"
 	"time"
@@ -84,13 +83,10 @@ func Backfill(obj store.Object) (*pubsub.Message, error) {
 // HandOn publishes an object's event again, as a job that has more time.
 func (t *Topic) HandOn(ctx context.Context, e *Object, obj store.Object) error {
 	message, err := notification(obj, map[string]string{longAttribute: "true", backfillAttribute: strconv.FormatBool(e.Backfill)})
-	if err == nil {
-		_, err = t.Publish(ctx, message).Get(ctx)
-	}
 	if err != nil {
-		return fmt.Errorf("publishing to %s: %w", t, err)
+		return err
 	}
-	return nil
+	return t.Send(ctx, message)
 }
 
 func notification(obj store.Object, attributes map[string]string) (*pubsub.Message, error) {

@@ -37,6 +37,20 @@ func OpenTopic(ctx context.Context, name string) (*Topic, error) {
 	return &Topic{publisher, client}, nil
 }
 
+// Send returns nil once Pub/Sub has all of the messages.
+func (t *Topic) Send(ctx context.Context, messages ...*pubsub.Message) error {
+	var results []*pubsub.PublishResult
+	for _, m := range messages {
+		results = append(results, t.Publish(ctx, m))
+	}
+	for _, r := range results {
+		if _, err := r.Get(ctx); err != nil {
+			return fmt.Errorf("publishing to %s: %w", t, err)
+		}
+	}
+	return nil
+}
+
 // Close abandons what has not been published yet.
 func (t *Topic) Close() error {
 	err := t.client.Close()

@@ -37,7 +37,7 @@ type Setting struct {
 	Flag    string // without its dashes
 	Default string
 	Usage   string
-	parse   func(c *Config, text string) error
+	set     func(text string) error
 }
 
 // Variable is the environment variable that stands for the flag.
@@ -46,37 +46,36 @@ func (s Setting) Variable() string {
 }
 
 // Settings are those of the command line and of the Cloud Function alike.
-var Settings = []Setting{
-	{"upstream", "", "the catalog's `URL`, as the engines have it now",
-		func(c *Config, text string) (err error) { c.Upstream, err = parseUpstream(text); return err }},
-	{"buckets", "", "the `buckets` that may be read, separated by commas",
-		func(c *Config, text string) (err error) { c.Buckets, err = parseBuckets(text); return err }},
-	{"observe", "false", "judge and report, but refuse nothing",
-		func(c *Config, text string) (err error) { c.Observe, err = parseSwitch(text); return err }},
-	{"on-unchecked", "refuse", "what to do with a commit that cannot be checked: refuse or allow",
-		func(c *Config, text string) (err error) { c.RefuseUnchecked, err = parseRefuse(text); return err }},
-	{"time-limit", "20s", "leave a commit unchecked after this `duration`",
-		func(c *Config, text string) (err error) { c.TimeLimit, err = parseDuration(text); return err }},
-	{"upstream-timeout", "2m", "answer 504 if the catalog has said nothing for this `duration`",
-		func(c *Config, text string) (err error) { c.UpstreamTimeout, err = parseDuration(text); return err }},
-	{"results-topic", "", "where verdicts go, as projects/P/topics/T",
-		func(c *Config, text string) (err error) { c.Topic, err = parseTopic(text); return err }},
-	{"silences", "", "faults to let through for a time, as `JSON`",
-		func(c *Config, text string) (err error) { c.Silences, err = settings.ParseSilences(text); return err }},
-	{"data-files", "2000", "how many of a commit's data files are opened, or all; the rest are left to the function",
-		func(c *Config, text string) (err error) {
-			c.Options.DataFiles, err = settings.ParseCount(text)
-			return err
-		}},
-	{"scan", "64MiB", "how many `bytes` of a commit's data files have their rows read, or all or 0",
-		func(c *Config, text string) (err error) { c.Options.Scan, err = settings.ParseScan(text); return err }},
-	{"engines", "", "the `engines` that read the tables, such as trino=481,spark=3.5.8",
-		func(c *Config, text string) (err error) { c.Options.Engines, err = readers.Parse(text); return err }},
-	{"scheme-aliases", "", "`schemes` that open the same files, such as s3=gs",
-		func(c *Config, text string) (err error) {
-			c.Options.SchemeAliases, err = settings.ParseAliases(text)
-			return err
-		}},
+var Settings = new(Config).settings()
+
+func (c *Config) settings() []Setting {
+	return []Setting{
+		{"upstream", "", "the catalog's `URL`, as the engines have it now", into(&c.Upstream, parseUpstream)},
+		{"buckets", "", "the `buckets` that may be read, separated by commas", into(&c.Buckets, parseBuckets)},
+		{"observe", "false", "judge and report, but refuse nothing", into(&c.Observe, parseSwitch)},
+		{"on-unchecked", "refuse", "what to do with a commit that cannot be checked: refuse or allow",
+			into(&c.RefuseUnchecked, parseRefuse)},
+		{"time-limit", "20s", "leave a commit unchecked after this `duration`", into(&c.TimeLimit, parseDuration)},
+		{"upstream-timeout", "2m", "answer 504 if the catalog has said nothing for this `duration`",
+			into(&c.UpstreamTimeout, parseDuration)},
+		{"results-topic", "", "where verdicts go, as projects/P/topics/T", into(&c.Topic, settings.ParseOptionalTopic)},
+		{"silences", "", "faults to let through for a time, as `JSON`", into(&c.Silences, settings.ParseSilences)},
+		{"data-files", "2000", "how many of a commit's data files are opened, or all; the rest are left to the function",
+			into(&c.Options.DataFiles, settings.ParseCount)},
+		{"scan", "64MiB", "how many `bytes` of a commit's data files have their rows read, or all or 0",
+			into(&c.Options.Scan, settings.ParseScan)},
+		{"engines", "", "the `engines` that read the tables, such as trino=481,spark=3.5.8",
+			into(&c.Options.Engines, readers.Parse)},
+		{"scheme-aliases", "", "`schemes` that open the same files, such as s3=gs",
+			into(&c.Options.SchemeAliases, settings.ParseAliases)},
+	}
+}
+
+func into[T any](field *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	}
 }
 
 // Source gives a setting's text, and the name by which an error should call it.
@@ -91,9 +90,9 @@ func FromEnvironment(getenv func(string) string) Source {
 func ParseConfig(source Source) (Config, error) {
 	var c Config
 	var all []error
-	for _, s := range Settings {
+	for _, s := range c.settings() {
 		text, name := source(s)
-		if err := s.parse(&c, cmp.Or(strings.TrimSpace(text), s.Default)); err != nil {
+		if err := s.set(cmp.Or(strings.TrimSpace(text), s.Default)); err != nil {
 			all = append(all, fmt.Errorf("%s: %w", name, err))
 		}
 	}
@@ -142,11 +141,4 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a positive length of time, such as 20s or 2m", text)
 	}
 	return d, nil
-}
-
-func parseTopic(text string) (string, error) {
-	if text == "" {
-		return "", nil
-	}
-	return settings.ParseTopic(text)
 }

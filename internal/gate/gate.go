@@ -30,17 +30,19 @@ type Gate struct {
 	log     *slog.Logger
 	store   *gcs.Store
 	results *notify.Publisher // nil without a topic
-	catalog *upstream
 	reports *reporter
 	memory  *semaphore.Weighted // see sharedMemory
 	large   chan struct{}       // of large bodies
+
+	transport *http.Transport // to the catalog
+	buffers   buffers
 }
 
 // Open makes the clients of a Gate, and calls nothing yet. They outlive ctx, so that the Gate can drain.
 func Open(ctx context.Context, c Config, log *slog.Logger) (*Gate, error) {
 	ctx = context.WithoutCancel(ctx)
 	g := &Gate{Config: c, log: log, reports: newReporter(log), memory: semaphore.NewWeighted(sharedMemory), large: make(chan struct{}, largeBodies)}
-	g.catalog = newUpstream(c, log, g.reports.unanswered.Inc)
+	g.transport = newTransport(c.UpstreamTimeout)
 	var err error
 	if g.store, err = gcs.New(ctx); err != nil {
 		return nil, err
@@ -86,16 +88,17 @@ func (g *Gate) Serve(ctx context.Context, l net.Listener) error {
 }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch route := routeOf(r); route.kind {
-	case health:
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	switch route := routeOf(r); {
+	case reads && r.URL.Path == "/healthz":
 		fmt.Fprintln(w, "ok")
-	case metrics:
+	case reads && r.URL.Path == "/metrics":
 		g.reports.handler.ServeHTTP(w, r)
-	case config:
+	case route.kind == config:
 		r.Header.Del("Accept-Encoding") // the gate has to read the answer
-		g.catalog.forward(w, r, withoutURI)
-	case other:
-		g.catalog.forward(w, r, nil)
+		g.forward(w, r, withoutURI)
+	case route.kind == other:
+		g.forward(w, r, nil)
 	default:
 		g.commit(w, r, route)
 	}
@@ -175,7 +178,7 @@ func (g *Gate) decide(w http.ResponseWriter, r *http.Request, verdicts []*verdic
 	accepted := false
 	report := sync.OnceFunc(func() { g.reports.forwarded(verdicts, accepted) })
 	defer report() // if the catalog gave no answer; the gate's own is sent when the handler returns
-	g.catalog.forward(w, r, func(response *http.Response) error {
+	g.forward(w, r, func(response *http.Response) error {
 		accepted = response.StatusCode < http.StatusMultipleChoices
 		report()
 		return nil

@@ -18,11 +18,14 @@ import (
 func (g *Gate) judge(ctx context.Context, caller *http.Request, c *change) *verdict {
 	memory := g.newClaim(c)
 	defer memory.release()
-	g.catalog.loadFresh(ctx, caller, c, memory)
+	g.loadFresh(ctx, caller, c, memory)
 	defer func() { c.loaded = loaded{} }() // the other tables of a transaction need the room
 
 	var v *verdict
-	files := newView(g.store, g.Buckets)
+	files := &view{fence: store.Fence{Store: g.store, Buckets: g.Buckets, Setting: "--buckets"}}
+	if c.current != nil {
+		files.table = store.Parse(c.current.Location)
+	}
 	opts := g.Options
 	opts.InPlace, opts.AtOnce = true, c.filesAtOnce()
 	switch {
@@ -30,21 +33,21 @@ func (g *Gate) judge(ctx context.Context, caller *http.Request, c *change) *verd
 		v = notChecked("the commit", c.err)
 		v.denial, v.doubtful = c.denial, c.denial != nil
 	case c.stale():
-		v = staleVerdict()
+		v = notChecked("the commit", errStale)
+		v.stale, v.doubtful = true, true
+	case c.kind == register && c.current != nil && c.wasCurrent(): // a rollback
+		v = &verdict{Result: validate.Result{Status: validate.Skip}}
 	case c.kind == register:
 		v = judgeRegistration(ctx, c, files, opts)
 	default:
 		v = judgeUpdates(ctx, c, files, opts)
 	}
-	v.guarded = c.current == nil || c.kind == register || files.leaves(c.current.Location)
+	v.guarded = c.current == nil || c.kind == register || files.strayed.Load()
 	return v.about(c)
 }
 
 // judgeRegistration checks the whole table, since all of it becomes live.
 func judgeRegistration(ctx context.Context, c *change, files *view, opts validate.Options) *verdict {
-	if c.current != nil && c.wasCurrent() {
-		return skipped() // a rollback
-	}
 	file, err := files.Open(ctx, store.Unalias(c.File, opts.SchemeAliases))
 	if err != nil {
 		v := notChecked("the metadata file", err)

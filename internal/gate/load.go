@@ -15,6 +15,7 @@ import (
 	"github.com/icevet/icevet/internal/format/ranged"
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/limit"
+	"github.com/icevet/icevet/internal/state"
 )
 
 // loaded is what the catalog told the caller of a table. Storage may be read only if err is nil.
@@ -58,27 +59,24 @@ func (r *reply) relay(w http.ResponseWriter) {
 const lagWait = 250 * time.Millisecond
 
 // loadFresh loads a second time if the first answer may be older than the one that the writer had.
-func (u *upstream) loadFresh(ctx context.Context, caller *http.Request, c *change, memory *claim) {
-	c.loaded = u.load(ctx, caller, c, memory)
+func (g *Gate) loadFresh(ctx context.Context, caller *http.Request, c *change, memory *claim) {
+	c.loaded = g.load(ctx, caller, c, memory)
 	if !c.mayLag() {
 		return
 	}
 	c.loaded = loaded{}
 	memory.release()
-	select {
-	case <-time.After(lagWait):
-	case <-ctx.Done(): // the load then fails
-	}
-	c.loaded = u.load(ctx, caller, c, memory)
+	state.Pause(ctx, lagWait) // if ctx ends, the load fails
+	c.loaded = g.load(ctx, caller, c, memory)
 }
 
 // load asks for the table, and for its namespace if the table is yet to be made.
-func (u *upstream) load(ctx context.Context, caller *http.Request, c *change, memory *claim) loaded {
+func (g *Gate) load(ctx context.Context, caller *http.Request, c *change, memory *claim) loaded {
 	what := "table"
-	r, err := u.get(ctx, caller, c.tablePath(), memory)
+	r, err := g.get(ctx, caller, c.tablePath(), memory)
 	if err == nil && r.hidden() && c.creates() {
 		what = "namespace"
-		r, err = u.get(ctx, caller, c.namespacePath(), memory)
+		r, err = g.get(ctx, caller, c.namespacePath(), memory)
 	}
 	switch {
 	case err != nil:
@@ -128,7 +126,7 @@ var notForLoads = []string{"Content-", "If-", "Idempotency-Key", "Accept-Encodin
 	"Proxy-", "Trailer", "Upgrade", "Http2-Settings"}
 
 // get follows no redirect, which would take the caller's token along.
-func (u *upstream) get(ctx context.Context, caller *http.Request, path string, memory *claim) (*reply, error) {
+func (g *Gate) get(ctx context.Context, caller *http.Request, path string, memory *claim) (*reply, error) {
 	out := (&http.Request{Method: http.MethodGet, URL: &url.URL{RawPath: path}, Header: caller.Header.Clone()}).WithContext(ctx)
 	out.URL.Path, _ = url.PathUnescape(path) // its parts were escaped by net/url
 	for name := range out.Header {
@@ -138,8 +136,8 @@ func (u *upstream) get(ctx context.Context, caller *http.Request, path string, m
 			}
 		}
 	}
-	u.direct(&httputil.ProxyRequest{In: caller, Out: out})
-	response, err := u.transport.RoundTrip(out)
+	g.direct(&httputil.ProxyRequest{In: caller, Out: out})
+	response, err := g.transport.RoundTrip(out)
 	if err != nil {
 		return nil, &limit.Error{Cause: limit.Time, Detail: "the catalog did not answer a load: " + err.Error()}
 	}

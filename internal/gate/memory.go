@@ -22,11 +22,7 @@ const fewestAtOnce, mostAtOnce = 16, 256
 // filesAtOnce goes by how many files the commit says that it adds and removes. A wrong count costs only time.
 func (c *change) filesAtOnce() int {
 	var files int64
-	for _, u := range c.Updates {
-		if u.Snapshot == nil {
-			continue
-		}
-		summary, _ := u.Snapshot.Summary() // a rule objects to one that does not parse
+	for summary := range c.summaries {
 		for _, key := range []string{"added-data-files", "added-delete-files", "deleted-data-files", "removed-delete-files"} {
 			n, _ := summary.Count(key)
 			files += min(max(0, n), mostAtOnce)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -18,28 +17,18 @@ import (
 	"time"
 )
 
-// upstream is the catalog.
-type upstream struct {
-	url        *url.URL
-	transport  *http.Transport
-	log        *slog.Logger
-	errorLog   *log.Logger
-	unanswered func()
-	buffers    buffers
-}
-
-func newUpstream(c Config, log *slog.Logger, unanswered func()) *upstream {
+func newTransport(timeout time.Duration) *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.DisableCompression, t.ResponseHeaderTimeout = true, c.UpstreamTimeout
+	t.DisableCompression, t.ResponseHeaderTimeout = true, timeout
 	// A commit is never sent twice, so the gate must give up an idle connection before the catalog does.
 	t.MaxIdleConnsPerHost, t.IdleConnTimeout = t.MaxIdleConns, 4*time.Second
-	return &upstream{url: c.Upstream, transport: t, log: log, errorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), unanswered: unanswered}
+	return t
 }
 
 // direct points a request at the catalog. The catalog's own path, such as /catalog, is added unless the
 // caller gave it, as one does that follows an address which the catalog built from X-Forwarded-Host.
-func (u *upstream) direct(r *httputil.ProxyRequest) {
-	target := *u.url
+func (g *Gate) direct(r *httputil.ProxyRequest) {
+	target := *g.Upstream
 	if strings.HasPrefix(r.Out.URL.Path, target.Path+"/") {
 		target.Path, target.RawPath = "", ""
 	}
@@ -55,12 +44,13 @@ func (u *upstream) direct(r *httputil.ProxyRequest) {
 }
 
 // forward shows the catalog's answer to see first, unless that is nil.
-func (u *upstream) forward(w http.ResponseWriter, r *http.Request, see func(*http.Response) error) {
+func (g *Gate) forward(w http.ResponseWriter, r *http.Request, see func(*http.Response) error) {
 	w.Header()["Content-Type"] = nil // or one is guessed
 	proxy := httputil.ReverseProxy{
-		Rewrite: u.direct, Transport: u.transport, BufferPool: &u.buffers, ErrorLog: u.errorLog, ErrorHandler: u.fail,
+		Rewrite: g.direct, Transport: g.transport, BufferPool: &g.buffers, ErrorHandler: g.fail,
+		ErrorLog: slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
 		ModifyResponse: func(response *http.Response) error {
-			u.keepRedirect(response)
+			g.keepRedirect(response)
 			if see == nil {
 				return nil
 			}
@@ -71,18 +61,18 @@ func (u *upstream) forward(w http.ResponseWriter, r *http.Request, see func(*htt
 }
 
 // keepRedirect makes a redirect to the catalog's own host lead to the gate.
-func (u *upstream) keepRedirect(response *http.Response) {
+func (g *Gate) keepRedirect(response *http.Response) {
 	to, err := url.Parse(response.Header.Get("Location"))
-	if err == nil && response.StatusCode/100 == 3 && to.Scheme == u.url.Scheme && to.Host == u.url.Host {
+	if err == nil && response.StatusCode/100 == 3 && to.Scheme == g.Upstream.Scheme && to.Host == g.Upstream.Host {
 		response.Header.Set("Location", to.RequestURI())
 	}
 }
 
 // fail answers in the two ways that every client takes for an unknown outcome, and that none sends again.
-func (u *upstream) fail(w http.ResponseWriter, r *http.Request, err error) {
+func (g *Gate) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
-		u.unanswered()
-		u.log.Error("the catalog gave no answer that could be passed on", "method", r.Method, "path", r.URL.Path, "error", err)
+		g.reports.unanswered.Inc()
+		g.log.Error("the catalog gave no answer that could be passed on", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
 	status := http.StatusBadGateway
 	if errors.Is(err, context.DeadlineExceeded) {

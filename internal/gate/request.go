@@ -19,8 +19,6 @@ type kind int
 
 const (
 	other kind = iota
-	health
-	metrics
 	config
 	update
 	transaction
@@ -44,12 +42,8 @@ func routeOf(r *http.Request) route {
 		return strings.EqualFold(unescape(part), word)
 	}
 	before := func(back int) string { return strings.Join(parts[:len(parts)-back], "/") }
-	reads, writes := r.Method == http.MethodGet || r.Method == http.MethodHead, r.Method == http.MethodPost
+	writes := r.Method == http.MethodPost
 	switch {
-	case reads && r.URL.Path == "/healthz":
-		return route{kind: health}
-	case reads && r.URL.Path == "/metrics":
-		return route{kind: metrics}
 	case r.Method == http.MethodGet && is(2, "v1") && is(1, "config"):
 		return route{kind: config}
 	case writes && is(4, "namespaces") && is(2, "tables"):
@@ -144,18 +138,17 @@ func (c *change) creates() bool {
 	return c.kind == register || slices.ContainsFunc(c.Requirements, iceberg.Requirement.Creates)
 }
 
-func (c *change) addsSnapshot() bool {
-	return slices.ContainsFunc(c.Updates, func(u iceberg.Update) bool { return u.Snapshot != nil })
-}
-
-func (c *change) fromStream() bool {
-	return slices.ContainsFunc(c.Updates, func(u iceberg.Update) bool {
+// summaries yields those of the snapshots that the change adds.
+func (c *change) summaries(yield func(iceberg.Summary) bool) {
+	for _, u := range c.Updates {
 		if u.Snapshot == nil {
-			return false
+			continue
 		}
 		summary, _ := u.Snapshot.Summary() // a rule objects to one that does not parse
-		return summary.FromStream()
-	})
+		if !yield(summary) {
+			return
+		}
+	}
 }
 
 // matters reports whether the change can break the table. Others cost neither a load nor a read.

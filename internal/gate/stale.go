@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"github.com/icevet/icevet/internal/iceberg"
+	"github.com/icevet/icevet/internal/limit"
 )
+
+var errStale = &limit.Error{Cause: limit.Gone, Detail: "it did not follow on from the table as the catalog showed it just before"}
 
 // stale reports whether the change was made for another state of the table than the loaded one, so that it
 // cannot be judged. Either the writer has lost a race, or the load lags.

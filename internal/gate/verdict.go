@@ -29,8 +29,6 @@ type verdict struct {
 // textBytes bounds a text that the caller has chosen.
 const textBytes = 1000
 
-func skipped() *verdict { return &verdict{Result: validate.Result{Status: validate.Skip}} }
-
 func notChecked(what string, err error) *verdict {
 	return &verdict{Result: validate.NotExamined(validate.Object{}, validate.KindCommit, what, err)}
 }
@@ -45,12 +43,6 @@ func unread(r route, err error) *verdict {
 	return v.about(&change{route: r})
 }
 
-func staleVerdict() *verdict {
-	v := notChecked("the commit", &limit.Error{Cause: limit.Gone, Detail: "it did not follow on from the table as the catalog showed it just before"})
-	v.stale, v.doubtful = true, true
-	return v
-}
-
 // mayPass reports whether the same commit may get through at another try.
 func (v *verdict) mayPass() bool {
 	return v.stale || len(v.faults) == 0 && v.Obstacle().Cause == limit.Time
@@ -61,7 +53,11 @@ func (v *verdict) about(c *change) *verdict {
 	var id [16]byte
 	rand.Read(id[:])
 	v.ID, v.Trigger, v.TableName = hex.EncodeToString(id[:]), "gate", plain.Clip(c.name(), textBytes)
-	v.creates, v.snapshots, v.streams = c.creates(), c.addsSnapshot(), c.fromStream()
+	v.creates = c.creates()
+	for summary := range c.summaries {
+		v.snapshots = true
+		v.streams = v.streams || summary.FromStream()
+	}
 	if c.current != nil {
 		v.Table, v.TableUUID = cmp.Or(v.Table, plain.Clip(c.current.Location, textBytes)), cmp.Or(v.TableUUID, plain.Clip(c.current.UUID, textBytes))
 	}

@@ -4,22 +4,17 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/store"
 )
 
-// view is the storage as one check sees it: the buckets that the gate may read. It notes what was asked for.
+// view is the storage as one check sees it: the buckets that the gate may read.
 type view struct {
-	fence store.Fence
-
-	mu    sync.Mutex
-	asked []string
-}
-
-func newView(s store.Store, buckets []string) *view {
-	return &view{fence: store.Fence{Store: s, Buckets: buckets, Setting: "--buckets"}}
+	fence   store.Fence
+	table   store.Location // as the catalog gives it
+	strayed atomic.Bool    // the check has learned something of a file outside the table
 }
 
 // Open implements store.Store.
@@ -42,18 +37,8 @@ func (v *view) note(location string, err error) {
 			return // nothing has been learned
 		}
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.asked = append(v.asked, location)
-}
-
-// leaves reports whether the check has learned anything of a file outside a folder.
-func (v *view) leaves(folder string) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	root := store.Parse(folder)
-	return slices.ContainsFunc(v.asked, func(location string) bool {
-		rest, below := store.Parse(location).Below(root)
-		return !below || root.Host == "" || slices.Contains(strings.Split(rest, "/"), "..")
-	})
+	rest, below := store.Parse(location).Below(v.table)
+	if !below || v.table.Host == "" || slices.Contains(strings.Split(rest, "/"), "..") {
+		v.strayed.Store(true)
+	}
 }

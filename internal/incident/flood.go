@@ -77,11 +77,12 @@ func (f *flood) admitNews(table string, now time.Time) bool {
 	return join(&f.News, table, newsPosts-max(0, f.Posts-1))
 }
 
-func join(tables *[]string, table string, most int) bool {
-	if !slices.Contains(*tables, table) && len(*tables) < most {
-		*tables = append(*tables, table)
+// join adds an item to a set if that has room, and reports whether the set has it.
+func join(set *[]string, item string, most int) bool {
+	if !slices.Contains(*set, item) && len(*set) < most {
+		*set = append(*set, item)
 	}
-	return slices.Contains(*tables, table)
+	return slices.Contains(*set, item)
 }
 
 // due says what to tell of a summary that stands for so many tables.

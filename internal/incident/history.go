@@ -71,7 +71,9 @@ func (i *Impact) add(faults []Fault, now time.Time) {
 		if made := cmp.Or(f.Made, now); i.From.IsZero() || made.Before(i.From) {
 			i.From = made
 		}
-		i.Rules, i.Snapshots, i.Partitions = i.join(i.Rules, f.Rule), i.join(i.Snapshots, f.SnapshotID), i.join(i.Partitions, f.Partition)
+		i.note(&i.Rules, f.Rule)
+		i.note(&i.Snapshots, f.SnapshotID)
+		i.note(&i.Partitions, f.Partition)
 		if f.Severity == validate.Fail {
 			rows[f.File] = max(rows[f.File], f.Rows)
 		}
@@ -81,13 +83,8 @@ func (i *Impact) add(faults []Fault, now time.Time) {
 	}
 }
 
-func (i *Impact) join(list []string, item string) []string {
-	switch {
-	case item == "" || slices.Contains(list, item):
-	case len(list) == mostListed:
+func (i *Impact) note(list *[]string, item string) {
+	if item != "" && !join(list, item, mostListed) {
 		i.Partial = true
-	default:
-		return append(list, item)
 	}
-	return list
 }

@@ -248,10 +248,9 @@ func (v *Review) blame(h *catalog.Head, now time.Time) {
 	for i, f := range v.Faults {
 		v.Faults[i].Made = time.Time{}
 		if s := snapshotOf(h, f.SnapshotID); s != nil && f.Fix != rules.FixRestore {
-			summary, _ := s.Summary()
 			v.Faults[i].Made = time.UnixMilli(min(s.Timestamp, now.UnixMilli())).UTC()
 			if i == 0 {
-				v.Committer = plain.Clip(summary.Committer(), 500)
+				v.Committer = commitOf(s).Committer
 			}
 		} else if i == 0 && f.Fix == rules.FixRestore {
 			v.Writer = ""

@@ -33,29 +33,29 @@ const (
 	readingWait              = 10 * time.Second
 )
 
-// Config is what a Tracker works with.
+// Config is what the user has set.
 type Config struct {
-	Book     Book
-	Store    *gcs.Store
 	Buckets  []string // that a check may read besides the table's own
 	Options  validate.Options
-	Names    *catalog.Index // nil without a catalog
 	Policy   Policy
 	Silences settings.Silences
 	Routes   settings.Routes
 	Window   time.Duration
-
-	Say     func(context.Context, Message) (Thread, error) // nil without Slack
-	Publish func(ctx context.Context, r validate.Result, alert bool) error
-	Later   func(context.Context, ...ID) error // has jobs Revisit incidents; nil if there are no jobs
-	Log     *slog.Logger
-	Now     func() time.Time
 }
 
 // Tracker follows the incidents of one deployment. It is safe for concurrent use, also by several instances
 // that share a Book.
 type Tracker struct {
 	Config
+	Book    Book
+	Store   *gcs.Store
+	Names   *catalog.Index                                 // nil without a catalog
+	Say     func(context.Context, Message) (Thread, error) // nil without Slack
+	Publish func(ctx context.Context, r validate.Result, alert bool) error
+	Later   func(context.Context, ...ID) error // has jobs Revisit incidents; nil if there are no jobs
+	Log     *slog.Logger
+	Now     func() time.Time
+
 	// On the way of an alert, the table's metadata and its review have so long. What needs more is left to a job.
 	HeadWait, ReviewWait time.Duration
 
@@ -64,10 +64,10 @@ type Tracker struct {
 	spare            *state.Bucket // for notices, while the Book cannot be used
 }
 
-// NewTracker makes no call.
-func NewTracker(c Config) *Tracker {
+// NewTracker makes no call. The caller must set Publish.
+func NewTracker(c Config, b *state.Bucket, files *gcs.Store, log *slog.Logger) *Tracker {
 	return &Tracker{
-		Config: c, HeadWait: 5 * time.Second, ReviewWait: 15 * time.Second,
+		Config: c, Book: Book{b}, Store: files, Log: log, Now: time.Now, HeadWait: 5 * time.Second, ReviewWait: 15 * time.Second,
 		posting: semaphore.NewWeighted(mostPosting), reading: semaphore.NewWeighted(mostReading), spare: state.Open(nil, ""),
 	}
 }

@@ -20,7 +20,7 @@ var channelPattern = regexp.MustCompile(`^[^\s/"',]+$`)
 // ParseRoutes reads a JSON list.
 func ParseRoutes(text string) (routes Routes, err error) {
 	var given []struct{ Tables, Channel string }
-	if err := DecodeList(text, &given); err != nil {
+	if err := decodeList(text, &given); err != nil {
 		return nil, fmt.Errorf(`%w; it takes JSON such as [{"tables": "sales.*", "channel": "C123"}]`, err)
 	}
 	for i, g := range given {

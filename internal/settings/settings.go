@@ -116,6 +116,14 @@ func ParseTopic(s string) (string, error) {
 	return name, nil
 }
 
+// ParseOptionalTopic is ParseTopic for a setting that may be left out. Nothing gives "".
+func ParseOptionalTopic(s string) (string, error) {
+	if fold(s) == "" {
+		return "", nil
+	}
+	return ParseTopic(s)
+}
+
 // ParseWindow reads how long repeated alerts stay quiet. Nothing means an hour.
 func ParseWindow(s string) (time.Duration, error) {
 	if fold(s) == "" {

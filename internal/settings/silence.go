@@ -51,7 +51,7 @@ func ParseSilences(text string) (silences Silences, err error) {
 		Tables, Until, Reason string
 		Rules                 []string
 	}
-	if err := DecodeList(text, &given); err != nil {
+	if err := decodeList(text, &given); err != nil {
 		return nil, fmt.Errorf(`%w; it takes JSON such as [{"tables": "sales.*", "rules": ["entry-scheme"], "until": "2027-01-31", "reason": "why"}]`, err)
 	}
 	for i, g := range given {
@@ -86,9 +86,9 @@ func ParseUntil(text string) (time.Time, error) {
 	return until, nil
 }
 
-// DecodeList reads a setting that is a JSON list of objects, and refuses a key that the objects do not have.
+// decodeList reads a setting that is a JSON list of objects, and refuses a key that the objects do not have.
 // Nothing is an empty list.
-func DecodeList(text string, into any) error {
+func decodeList(text string, into any) error {
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	if text == "" {
 		return nil

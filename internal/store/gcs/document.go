@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/storage"
-	"google.golang.org/api/googleapi"
 )
 
 // Document is a small object that is replaced whole, by whoever read it last.
@@ -31,11 +30,9 @@ func (s *Store) Get(ctx context.Context, bucket, name string) (Document, error) 
 		return d, classify(err)
 	}
 	defer r.Close()
-	if d.Data, err = io.ReadAll(r); err != nil {
-		return d, classify(err)
-	}
 	d.Generation = r.Attrs.Generation
-	return d, nil
+	d.Data, err = io.ReadAll(r)
+	return d, classify(err)
 }
 
 // Swap writes a document if the stored one still has its Generation. The error matches fs.ErrExist if another
@@ -48,16 +45,11 @@ func (s *Store) Swap(ctx context.Context, bucket string, d Document) error {
 	err = cmp.Or(err, w.Close())
 	if throttled(err) {
 		return fault{"Cloud Storage takes one write of an object each second", fs.ErrExist}
-	} else if err != nil {
-		return classify(err)
 	}
-	return nil
+	return classify(err)
 }
 
-func throttled(err error) bool {
-	api, ok := errors.AsType[*googleapi.Error](err)
-	return ok && api.Code == http.StatusTooManyRequests
-}
+func throttled(err error) bool { return answered(err, http.StatusTooManyRequests) }
 
 // notWhenThrottled leaves it to the caller to read the document again, which may make the write needless.
 var notWhenThrottled = storage.WithErrorFunc(func(err error) bool { return !throttled(err) && storage.ShouldRetry(err) })

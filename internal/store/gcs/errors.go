@@ -30,9 +30,11 @@ func unreadable(format string, args ...any) error {
 	return store.Unreadable(limit.Unsupported, fmt.Sprintf(format, args...))
 }
 
-// classify sorts an error of the client by whether a retry can help.
+// classify sorts an error of the client by whether a retry can help. It leaves nil as it is.
 func classify(err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, storage.ErrBucketNotExist):
 		return fault{"the bucket does not exist", fs.ErrNotExist}
 	case errors.Is(err, storage.ErrObjectNotExist):
@@ -57,6 +59,12 @@ func classify(err error) error {
 		return unreadable("%s", answer)
 	}
 	return errors.New(answer)
+}
+
+// answered reports whether an error of the client is an answer with this status.
+func answered(err error, status int) bool {
+	api, ok := errors.AsType[*googleapi.Error](err)
+	return ok && api.Code == status
 }
 
 func contextError(err error) error {

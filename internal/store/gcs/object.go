@@ -12,8 +12,11 @@ import (
 	"github.com/icevet/icevet/internal/store"
 )
 
-// slowestRead, in bytes a second, lengthens the deadline of a large read.
-const slowestRead = 128 << 10
+// transferTimeout lengthens the deadline of a call that moves many bytes.
+func transferTimeout(bytes int64) time.Duration {
+	const slowest = 128 << 10 // bytes a second
+	return callTimeout + time.Duration(bytes/slowest)*time.Second
+}
 
 // Attrs is what an event or a listing says of an object.
 type Attrs struct {
@@ -49,7 +52,7 @@ func (s source) ReadRange(ctx context.Context, p []byte, off int64) error {
 	if strings.EqualFold(s.ContentEncoding, "gzip") {
 		return errGzip
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(len(p)/slowestRead)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout(int64(len(p))))
 	defer cancel()
 	handle := s.client.Bucket(s.Bucket).Object(s.Name).Generation(s.Generation)
 	r, err := handle.NewRangeReader(ctx, off, int64(len(p)))
@@ -64,8 +67,6 @@ func (s source) ReadRange(ctx context.Context, p []byte, off int64) error {
 		return unreadable("asked for offset %d of %d bytes, Cloud Storage sent offset %d of %d",
 			off, s.Size, r.Attrs.StartOffset, r.Attrs.Size)
 	}
-	if _, err := io.ReadFull(r, p); err != nil {
-		return classify(err)
-	}
-	return nil
+	_, err = io.ReadFull(r, p)
+	return classify(err)
 }

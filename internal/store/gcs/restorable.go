@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"cloud.google.com/go/storage"
-	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 )
 
@@ -21,8 +20,7 @@ func (s *Store) Restorable(ctx context.Context, location string) (string, error)
 	defer cancel()
 	for _, query := range []*storage.Query{{Prefix: name, Versions: true}, {Prefix: name, SoftDeleted: true}} {
 		first, err := s.client.Bucket(bucket).Objects(ctx, query).Next() // a name sorts before those that start with it
-		api, answered := errors.AsType[*googleapi.Error](err)
-		noSoftDelete := query.SoftDeleted && answered && api.Code == http.StatusBadRequest
+		noSoftDelete := query.SoftDeleted && answered(err, http.StatusBadRequest)
 		switch {
 		case errors.Is(err, iterator.Done) || noSoftDelete:
 		case err != nil:

@@ -6,7 +6,6 @@ package gcs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -129,8 +128,5 @@ func (s *Store) page(ctx context.Context, bucket, prefix, token string, size int
 		return nil, "", err
 	}
 	next, err = iterator.NewPager(s.client.Bucket(bucket).Objects(ctx, query), size, token).NextPage(&page)
-	if err != nil && !errors.Is(err, iterator.Done) {
-		return nil, "", classify(err)
-	}
-	return page, next, nil
+	return page, next, classify(err)
 }

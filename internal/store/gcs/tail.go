@@ -2,13 +2,10 @@ package gcs
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
-	"time"
 
 	"cloud.google.com/go/storage"
-	"google.golang.org/api/googleapi"
 
 	"github.com/icevet/icevet/internal/store"
 )
@@ -21,10 +18,10 @@ func (s *Store) OpenTail(ctx context.Context, location string, n int64) (store.O
 	} else if !ValidName(name) {
 		return store.Object{}, nil, classify(storage.ErrObjectNotExist)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(n/slowestRead)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout(n))
 	defer cancel()
 	r, err := s.client.Bucket(bucket).Object(name).NewRangeReader(ctx, -n, -1)
-	if api, ok := errors.AsType[*googleapi.Error](err); ok && api.Code == http.StatusRequestedRangeNotSatisfiable { // it is empty
+	if answered(err, http.StatusRequestedRangeNotSatisfiable) { // it is empty
 		obj, err := s.Stat(ctx, bucket, name, 0)
 		return obj, nil, err
 	} else if err != nil {

@@ -3,7 +3,6 @@ package gcs
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"cloud.google.com/go/storage"
 )
@@ -15,20 +14,13 @@ func (s *Store) Put(ctx context.Context, location string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return s.create(ctx, storage.ObjectAttrs{Bucket: bucket, Name: name, ContentType: "application/octet-stream"}, data)
-}
-
-func (s *Store) create(ctx context.Context, attrs storage.ObjectAttrs, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(len(data)/slowestRead)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout(int64(len(data))))
 	defer cancel()
-	w := s.client.Bucket(attrs.Bucket).Object(attrs.Name).If(storage.Conditions{DoesNotExist: true}).NewWriter(ctx)
-	w.ObjectAttrs = attrs
+	w := s.client.Bucket(bucket).Object(name).If(storage.Conditions{DoesNotExist: true}).NewWriter(ctx)
+	w.ContentType = "application/octet-stream"
 	w.ChunkSize = min(w.ChunkSize, len(data)+1) // a buffer keeps retries on, and need be no larger
-	_, err := w.Write(data)
-	if err = cmp.Or(err, w.Close()); err != nil {
-		return classify(err)
-	}
-	return nil
+	_, err = w.Write(data)
+	return classify(cmp.Or(err, w.Close()))
 }
 
 // Remove deletes an object.
@@ -36,8 +28,5 @@ func (s *Store) Remove(ctx context.Context, location string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	bucket, name, _ := split(location)
-	if err := s.client.Bucket(bucket).Object(name).Delete(ctx); err != nil {
-		return classify(err)
-	}
-	return nil
+	return classify(s.client.Bucket(bucket).Object(name).Delete(ctx))
 }
