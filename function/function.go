@@ -15,11 +15,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/icevet/icevet/internal/catalog"
-	"github.com/icevet/icevet/internal/state"
-
 	"github.com/icevet/icevet/internal/cloudlog"
 	"github.com/icevet/icevet/internal/event"
 	"github.com/icevet/icevet/internal/incident"
+	"github.com/icevet/icevet/internal/state"
 	"github.com/icevet/icevet/internal/store/gcs"
 	"github.com/icevet/icevet/notify"
 )

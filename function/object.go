@@ -10,15 +10,14 @@ import (
 	"time"
 
 	"github.com/icevet/icevet/internal/catalog"
-	"github.com/icevet/icevet/internal/state"
-	"github.com/icevet/icevet/validate/rules"
-
 	"github.com/icevet/icevet/internal/event"
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/incident"
 	"github.com/icevet/icevet/internal/limit"
+	"github.com/icevet/icevet/internal/state"
 	"github.com/icevet/icevet/internal/store"
 	"github.com/icevet/icevet/validate"
+	"github.com/icevet/icevet/validate/rules"
 )
 
 // patience is how long an event is retried while it is denied, or runs out of time. A new grant takes

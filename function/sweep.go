@@ -12,13 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/icevet/icevet/internal/iceberg"
-
 	"github.com/zeebo/xxh3"
 
 	"github.com/icevet/icevet/internal/catalog"
 	"github.com/icevet/icevet/internal/event"
 	"github.com/icevet/icevet/internal/health"
+	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/incident"
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/store"

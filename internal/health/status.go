@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/icevet/icevet/internal/plain"
-
 	"github.com/icevet/icevet/internal/state"
 )
 

@@ -65,7 +65,7 @@ func (b Book) Update(ctx context.Context, in Incident, step func(*Incident)) (In
 		table := stored.Table
 		stored.Table = in.Table
 		step(stored)
-		if stored.Turn == 0 && len(stored.Faults) == 0 && stored.Unchecked == "" { // there is nothing to store
+		if stored.blank() && stored.Unchecked == "" { // there is nothing to store
 			stored.Table = table
 		}
 	})

@@ -10,11 +10,9 @@ import (
 	"time"
 
 	"github.com/icevet/icevet/internal/catalog"
-
-	"github.com/icevet/icevet/internal/state"
-
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/limit"
+	"github.com/icevet/icevet/internal/state"
 	"github.com/icevet/icevet/internal/store"
 	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/readers"
@@ -190,6 +188,9 @@ func (f Fault) place() string {
 
 // ID finds the incident again.
 func (in Incident) ID() ID { return ID{in.Table, in.UUID} }
+
+// blank reports whether the table is not known to have had a fault.
+func (in Incident) blank() bool { return in.Turn == 0 && len(in.Faults) == 0 }
 
 // standing returns the faults that have not been seen to end.
 func (in Incident) standing() []Fault {

@@ -6,10 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/icevet/icevet/internal/state"
-
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/limit"
+	"github.com/icevet/icevet/internal/state"
 	"github.com/icevet/icevet/internal/store"
 	"github.com/icevet/icevet/validate"
 )

@@ -5,9 +5,25 @@ import (
 	"time"
 
 	"github.com/icevet/icevet/internal/state"
-
 	"github.com/icevet/icevet/validate"
 )
+
+// updateWith applies a step that takes in some faults, on behalf of a result if there is an id. It counts a table's
+// first incident as told, if the faults have been announced.
+func (t *Tracker) updateWith(ctx context.Context, in Incident, s Sighting, id string, step func(*Incident)) (Incident, error) {
+	var announced time.Time
+	if in.blank() {
+		announced = t.announced(ctx, s, in.Table, id)
+	}
+	return t.Book.Update(ctx, in, func(in *Incident) {
+		first := in.blank()
+		step(in)
+		if first && !announced.IsZero() && in.Open() {
+			in.Told.Own = true
+			in.Delivered(Opened, *in, announced)
+		}
+	})
+}
 
 // announced returns when a release without incidents posted these faults, or the zero Time. Its post counts
 // if it is within the window, or was about this very result, or came after the faults were committed.
@@ -54,12 +70,4 @@ func (t *Tracker) lastSent(ctx context.Context, key string) (at time.Time, resul
 	}
 	at, _ = time.Parse(time.RFC3339, m.Fields["at"]) // an unreadable time is long past
 	return at, m.Fields["result"]
-}
-
-// adopt counts a table's first incident as told, if it has been announced.
-func (in *Incident) adopt(announced time.Time) {
-	if !announced.IsZero() && in.Open() {
-		in.Told.Own = true
-		in.Delivered(Opened, *in, announced)
-	}
 }

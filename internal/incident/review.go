@@ -260,17 +260,10 @@ func (v *Review) blame(h *catalog.Head, now time.Time) {
 
 // TakeIn stores a review.
 func (t *Tracker) TakeIn(ctx context.Context, in Incident, v Review, h *catalog.Head) (Incident, error) {
-	var announced time.Time
-	if in.Turn == 0 && len(in.Faults) == 0 {
-		announced = t.announced(ctx, v.Sighting, h.Table, "")
-	}
-	return t.Book.Update(ctx, in, func(in *Incident) {
-		first, named := in.Turn == 0 && len(in.Faults) == 0, *in
+	return t.updateWith(ctx, in, v.Sighting, "", func(in *Incident) {
+		named := *in
 		named.Name = h.Name
 		in.Review(v, t.silenced(named), t.Now())
-		if first {
-			in.adopt(announced)
-		}
 		in.describe(h)
 		if v.Complete {
 			in.Unchecked = ""

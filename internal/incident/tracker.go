@@ -191,18 +191,10 @@ func (t *Tracker) see(ctx context.Context, in Incident, r validate.Result, hint 
 			}
 		}
 	}
-	var announced time.Time
-	if in.Turn == 0 && len(in.Faults) == 0 {
-		announced = t.announced(ctx, s, in.Table, r.ID)
-	}
-	return t.Book.Update(ctx, in, func(in *Incident) {
-		first := in.Turn == 0 && len(in.Faults) == 0
+	return t.updateWith(ctx, in, s, r.ID, func(in *Incident) {
 		hint.suspects = nil
 		if !in.See(s, t.Now()) && !slices.Contains(in.Past, s.ID) {
 			hint.suspects = s.Faults
-		}
-		if first {
-			in.adopt(announced)
 		}
 		if len(in.Faults) > 0 {
 			in.Name, in.UUID = cmp.Or(r.TableName, in.Name), cmp.Or(r.TableUUID, in.UUID)

@@ -11,7 +11,7 @@ import (
 // Fence keeps a Store inside some buckets. Whoever can write table metadata chooses the locations in it,
 // and findings quote what is read there.
 type Fence struct {
-	Store   Store
+	Store   Backend
 	Buckets []string
 	Setting string // names the buckets in an error
 }
@@ -41,11 +41,8 @@ func (f Fence) OpenTail(ctx context.Context, location string, n int64) (Object, 
 
 // List implements Lister.
 func (f Fence) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
-	err := f.admit(folder)
-	if lister, ok := f.Store.(Lister); ok && err == nil {
-		return lister.List(ctx, folder)
-	} else if err == nil {
-		err = Unreadable(limit.Unsupported, "the store cannot list")
+	if err := f.admit(folder); err != nil {
+		return func(yield func(Object, error) bool) { yield(Object{URI: folder}, err) }
 	}
-	return func(yield func(Object, error) bool) { yield(Object{URI: folder}, err) }
+	return f.Store.List(ctx, folder)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 )
 
-// Marker is an empty object that says all it has to say in its custom metadata.
+// Marker is what a listing shows of an object: its name and its custom metadata.
 type Marker struct {
 	Name   string
 	Fields map[string]string
