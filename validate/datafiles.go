@@ -13,6 +13,7 @@ import (
 	"github.com/icevet/icevet/internal/plain"
 	"github.com/icevet/icevet/validate/deletes"
 	"github.com/icevet/icevet/validate/inspect"
+	"github.com/icevet/icevet/validate/readers"
 	"github.com/icevet/icevet/validate/rules"
 	"github.com/icevet/icevet/validate/scan"
 )
@@ -24,7 +25,8 @@ type opened struct {
 	writer     string
 	odd        bool // its footer proves little
 	nulls      []*rules.Nulls
-	rows       *scan.Rows // nil unless they were read
+	rows       *scan.Rows  // nil unless they were read
+	used       readers.Set // the features of its footer, which count if the snapshot adds the file
 }
 
 // judgeDataFiles compares the sample's entries with their files. If the rows of all fit the budget, they are read at
@@ -53,6 +55,9 @@ func (c *content) judgeDataFiles() {
 		if o.read && c.resumed != nil && c.resumed.known[e.Path] {
 			known = append(known, e)
 		}
+		if was, _ := c.diff.Was(e.Key()); was == nil {
+			o.add("", c.use(&o.tally, o.used...))
+		}
 		if o.read && !withRows(e) && c.before == nil && !c.rows.off {
 			later.add(e, o.writer, o.odd || len(o.findings) > 0)
 		}
@@ -77,6 +82,9 @@ func (c *content) take(e *iceberg.Entry, o *opened) {
 	if o.rows != nil {
 		c.result.Coverage.Bytes.Read += min(o.rows.Bytes, max(0, e.Size))
 		c.keepDigest(e, o.rows)
+	}
+	for i := range o.findings {
+		o.findings[i].Writer = o.writer
 	}
 	c.include(e.Path, c.aboutDataFile(e, &o.tally))
 	c.progress()
@@ -171,9 +179,7 @@ func (c *content) judgeDataFile(e *iceberg.Entry, withRows bool, mostBytes int64
 	case err == nil:
 		d := c.dataFile(e, &file, c.Metadata)
 		o.judgeOpened(d, known, rowsErr)
-		if mostBytes == 0 {
-			o.add("", c.use(&o.tally, c.footerFeatures(d)...))
-		}
+		o.used = c.footerFeatures(d)
 	case cause == limit.Gone:
 		o.gone = true
 	case cause == "":
@@ -182,14 +188,12 @@ func (c *content) judgeDataFile(e *iceberg.Entry, withRows bool, mostBytes int64
 	default:
 		o.miss("the footer", err, limit.Outside)
 	}
-	for i := range o.findings {
-		o.findings[i].Writer = file.Writer
-	}
+	o.writer = file.Writer
 	return o
 }
 
 func (o *opened) judgeOpened(d *rules.DataFile, known []Finding, rowsErr error) {
-	o.read, o.writer, o.odd = true, d.File.Writer, d.ProvesLittle()
+	o.read, o.odd = true, d.ProvesLittle()
 	o.nulls, _ = d.RequiredNulls()
 	switch {
 	case o.rows != nil && len(o.rows.Skipped) > 0:

@@ -32,7 +32,7 @@ func (c *check) chooseEngines() {
 	}
 }
 
-// use notes features in a tally, and returns the findings on those that harm an engine. It is safe for concurrent use.
+// use notes features in a tally, and returns the findings on those that harm an engine.
 func (c *check) use(t *tally, features ...readers.Feature) (findings []Finding) {
 	t.features.Add(features...)
 	for _, feature := range features {
@@ -141,7 +141,8 @@ func (c *check) judgeWarnings() {
 			continue
 		}
 		for _, f := range rules.OnUsed.Judge(&rules.Used{Subject: warning.Subject(), Engines: c.engines}) {
-			f.Partition, f.Writer, f.SnapshotID = warning.Partition, warning.Writer, warning.SnapshotID
+			f.Partition, f.Writer = warning.Partition, warning.Writer
+			f.SnapshotID, f.SoundSnapshotID = warning.SnapshotID, warning.SoundSnapshotID
 			c.total.add(warning.File, []Finding{f})
 		}
 	}

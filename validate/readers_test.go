@@ -87,6 +87,27 @@ func TestACommitAnswersForWhatItAdds(t *testing.T) {
 	}
 }
 
+func TestACommitThatRevisesAnEntryAddsNoFeature(t *testing.T) {
+	withoutMetrics := func(m *fixture.Manifest) {
+		for i := range m.Entries {
+			m.Entries[i].Values, m.Entries[i].Nulls = nil, map[int]int64{1: -1}
+		}
+	}
+	for feature, engine := range map[string]string{"orc-deletes": "starrocks=3.5.2", "brotli": "spark=3.5.8"} {
+		t.Run(feature, func(t *testing.T) {
+			s, opts := faults.Named(feature).Build(location), readBy(t, engine)
+			r, _ := commitFor(t, s.Table, opts)
+			want(t, r, validate.Fail, cannotRead)
+			s.Commit(fixture.Change{Rewrite: true, Operation: "replace", Manifest: withoutMetrics})
+			r, _ = commitFor(t, s.Table, opts)
+			want(t, r, validate.Pass)
+			if r.Coverage.DataFiles.Read == 0 {
+				t.Error("no entry was revised")
+			}
+		})
+	}
+}
+
 func TestDeletesThatNoEngineOpensHarmNone(t *testing.T) {
 	for _, feature := range []string{"deletion-vectors", "equality-deletes", "orc-deletes"} {
 		s := faults.Named(feature).Build(location)
@@ -100,6 +121,9 @@ func TestAWarningThatHarmsAnEngineFails(t *testing.T) {
 	s := faults.Named("column-order").Build(location)
 	r, _ := commitFor(t, s.Table, readBy(t, "duckdb=1.5.5"))
 	want(t, r, validate.Fail, "column-order", cannotRead)
+	if harm, warning := r.Findings[0], r.Findings[1]; harm.SoundSnapshotID == "" || harm.SoundSnapshotID != warning.SoundSnapshotID {
+		t.Errorf("the last sound snapshot is %q, and that of the warning %q", harm.SoundSnapshotID, warning.SoundSnapshotID)
+	}
 	if advice := validate.Cautions(r.Findings, false); len(advice) != 1 || !strings.Contains(advice[0], "repair --fail-on warn") {
 		t.Errorf("the advice is %q", advice)
 	}

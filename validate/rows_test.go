@@ -5,6 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
 	"github.com/icevet/icevet/internal/test/cases"
 	"github.com/icevet/icevet/internal/test/faults"
 	"github.com/icevet/icevet/internal/test/fixture"
@@ -74,6 +77,18 @@ func TestWithNoRowsReadTheMetricsStillProveSomeChanges(t *testing.T) {
 			t.Errorf("ids from %d on: %+v", first, r)
 		}
 	}
+}
+
+func TestAFeatureThatAnEngineLacksLeavesTheMetricsTheirProof(t *testing.T) {
+	s, rows := scene(), fixture.Rows("", 20, 21, 22)
+	rows.Props = []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Brotli)}
+	input := s.ParquetFile("brotli.parquet", "", rows)
+	s.Add(input)
+	s.Commit(fixture.Change{Operation: "replace", Add: []fixture.Entry{s.RowsFile("c.parquet", "", 100, 101, 102)}, Remove: []string{input.Path}})
+	opts := readBy(t, "spark=3.5.8")
+	opts.Scan = validate.NoBytes
+	r, _ := commitFor(t, s.Table, opts)
+	want(t, r, validate.Fail, "compaction-rows")
 }
 
 func TestTheBudgetGoesFirstToCompactionsAndThenToEachCommit(t *testing.T) {

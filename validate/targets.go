@@ -85,7 +85,9 @@ func (c *content) judgeTargets(t *targets) {
 			if len(meant) > 0 && (complete || meant[0].Path == target.Path) {
 				target.Data = meant[0]
 				f.add("", rules.OnTarget.Judge(&target))
-				f.used.Add(readers.OfTarget(target.Deletes, target.Data)...)
+				if target.Deletes.Fate == iceberg.Added {
+					f.used.Add(readers.OfTarget(target.Deletes, target.Data)...)
+				}
 				matched++
 			}
 		}
