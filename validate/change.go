@@ -45,8 +45,8 @@ const (
 )
 
 // Check judges a Change. The result is of KindCommit.
-func Check(ctx context.Context, store Store, change Change, opts Options) Result {
-	c := newCheck(ctx, store, change, opts)
+func Check(ctx context.Context, files store.Store, change Change, opts Options) Result {
+	c := newCheck(ctx, files, change, opts)
 	defer c.budget.Release()
 	if err := c.budget.Reserve(change.Held); err != nil {
 		c.open(change.After)
@@ -70,20 +70,23 @@ type check struct {
 	rows      allowance
 	compared  map[int64]*rowsCompared // by snapshot, as history may be walked twice
 
-	engines            readers.Engines
-	defaults           readers.Defaults
-	unreadableFeatures map[readers.Feature][]Finding // which name no file yet
+	knownFiles map[string]bool // the paths that Options.Known names
+	defaults   readers.Defaults
+	harms      map[string][]Finding // by subject: see harmOf
 }
 
-func newCheck(ctx context.Context, files Store, change Change, opts Options) *check {
+func newCheck(ctx context.Context, files store.Store, change Change, opts Options) *check {
 	memory := int64(limit.CommitMemory)
 	if change.Step == Whole {
 		memory = limit.TableMemory
 	}
 	memory = cmp.Or(opts.Memory, memory)
 	opts.AtOnce = cmp.Or(opts.AtOnce, limit.FilesAtOnce)
-	c := &check{change: change, ctx: ctx, opts: opts, engines: opts.Engines, dataFiles: opts.DataFiles, total: tally{uncapped: opts.AllFindings}}
-	c.rows, c.compared = newAllowance(opts, change.Step), map[int64]*rowsCompared{}
+	c := &check{
+		change: change, ctx: ctx, opts: opts, total: tally{uncapped: opts.AllFindings},
+		dataFiles: opts.DataFiles, rows: newAllowance(opts, change.Step),
+		compared: map[int64]*rowsCompared{}, harms: map[string][]Finding{},
+	}
 	c.Table = &iceberg.Table{Store: files, Cache: store.NewCache(files, memory/limit.CacheShare), Deadline: opts.deadline()}
 	c.budget = limit.ForTable(ctx, c.Deadline, memory)
 
@@ -101,6 +104,7 @@ func (c *check) run() Result {
 	if c.change.KnownOf != nil && c.result.Table != "" {
 		c.opts.Known = c.change.KnownOf(c.result.Table, c.Metadata)
 	}
+	c.knownFiles = setOf(c.opts.Known, func(f Finding) string { return f.File })
 	c.chooseEngines()
 	c.judgeMetadata()
 	c.judgeTableFeatures()
@@ -144,7 +148,7 @@ func (c *check) judgeMetadata() {
 func (c *check) conclude() Result {
 	c.judgeWarnings()
 	c.total.conclude(&c.result)
-	c.result.tellReaders(c.total.features, c.engines)
+	c.result.tellReaders(c.total.features, c.opts.Engines)
 	c.nameWriters()
 	for i := range c.result.Files {
 		file := &c.result.Files[i]
@@ -182,7 +186,7 @@ func (c *check) putDown(findings []Finding) {
 func (c *check) describe(s *iceberg.Snapshot, ref string) {
 	r := &c.result
 	summary, _ := s.Summary() // a rule objects to one that does not parse
-	r.SnapshotID, r.Ref = strconv.FormatInt(s.ID, 10), rules.Clip(ref)
+	r.SnapshotID, r.Ref = idOf(s), rules.Clip(ref)
 	r.Operation, r.Committer = rules.Clip(summary.Operation()), rules.Clip(summary.Committer())
 	r.Writer, r.CommittedAt = rules.Clip(s.Engine(c.Properties)), time.Time{}
 	if at := time.UnixMilli(s.Timestamp).UTC(); s.Timestamp > 0 && at.Year() <= 9999 {

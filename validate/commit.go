@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/icevet/icevet/internal/iceberg"
@@ -87,17 +88,12 @@ func (c *check) judgeFrom(s, from *iceberg.Snapshot, expired bool, sharedBy int)
 	if from == nil && !expired {
 		snapshots = snapshots[:1]
 	}
-	var lists [2]listRead
-	i := 0
-	for _, list := range iceberg.InOrder(slices.Values(snapshots), len(snapshots), c.readList) {
-		lists[i] = list
-		i++
-	}
-	if limit.CauseOf(lists[0].err) == limit.Gone && c.onlyMetadataIsCopied(s) {
+	lists := maps.Collect(iceberg.InOrder(slices.Values(snapshots), len(snapshots), c.readList))
+	if limit.CauseOf(lists[s].err) == limit.Gone && c.onlyMetadataIsCopied(s) {
 		return c.judgeFrom(s, from, expired, sharedBy)
 	}
 	v := c.newContent(s, sharedBy)
-	if err := lists[0].err; limit.CauseOf(err) == limit.Gone && c.change.Step == Stored && c.change.Reload == nil {
+	if err := lists[s].err; limit.CauseOf(err) == limit.Gone && c.change.Step == Stored && c.change.Reload == nil {
 		v.miss(fmt.Sprintf("snapshot %d", s.ID), errExpired)
 		return v, nil
 	} else if err != nil {
@@ -105,7 +101,7 @@ func (c *check) judgeFrom(s, from *iceberg.Snapshot, expired bool, sharedBy int)
 		v.confirmMissing()
 		return v, nil
 	}
-	diff, err := c.diff(s, lists[0].List, from, lists[1])
+	diff, err := c.diff(s, lists[s].List, from, lists[from])
 	diff.KeepAll = diff.KeepAll || len(c.opts.Known) > 0
 	v.judge(diff)
 	return v, err
@@ -190,9 +186,9 @@ func (c *check) judgeMove(m move) *tally {
 		ahead += limit.LookBack
 	}
 	var walks tally
-	losses := c.standingLosses(&walks, m.to, ahead)
+	losses := c.newHistory().standingLosses(&walks, m.to, ahead)
 	if back > 0 && len(losses) > 0 {
-		before := c.standingLosses(&walks, m.from, back+limit.LookBack)
+		before := c.newHistory().standingLosses(&walks, m.from, back+limit.LookBack)
 		losses = slices.DeleteFunc(losses, func(f Finding) bool { return slices.Contains(before, f) })
 	}
 	v.include("", &walks)

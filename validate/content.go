@@ -28,6 +28,7 @@ type content struct {
 	listed    bool // its list and all its new manifests were read, so it is known which files it has
 	sample    *sample
 	presence  *presence
+	suspects  []*iceberg.Entry // that its listings lack
 	missing   []missingFile
 	withNulls map[string]fileWithNulls
 	bytesBy   map[int64]int64 // of its new data files, by the snapshot that added them
@@ -46,7 +47,7 @@ func (c *check) newContent(s *iceberg.Snapshot, sharedBy int) *content {
 	return &content{
 		check: c, tally: tally{uncapped: c.opts.AllFindings}, snapshot: s,
 		earliest: sync.OnceValue(func() *iceberg.Tree { return c.oldestSchema(s) }),
-		sample:   newSample(size, c.knownFiles()), presence: c.newPresence(), unread: map[string]bool{}, bytesBy: map[int64]int64{}, withNulls: map[string]fileWithNulls{},
+		sample:   newSample(size, c.knownFiles), presence: c.newPresence(), unread: map[string]bool{}, bytesBy: map[int64]int64{}, withNulls: map[string]fileWithNulls{},
 	}
 }
 
@@ -87,7 +88,8 @@ func (c *content) judge(diff *iceberg.Diff) {
 			c.result.Coverage.DataFiles.Of++
 			c.result.Coverage.Bytes.Of += max(0, e.Size)
 			c.bytesBy[e.SnapshotID] += max(0, e.Size)
-			if !c.sample.known[e.Path] && c.presence.suspects(c, e) {
+			if !c.knownFiles[e.Path] && c.unlisted(e) {
+				c.suspects = append(c.suspects, e)
 				size += e.Bytes()
 			} else {
 				offered = append(offered, e)
@@ -100,7 +102,8 @@ func (c *content) judge(diff *iceberg.Diff) {
 	c.judgeRowIDs(rowIDs)
 	c.judgeTargets(targets)
 	c.concludeDeleteFiles(deletes)
-	c.askForSuspects()
+	c.askFor(c.suspects) // a listing does not follow every link and spelling
+	c.suspects = nil
 	if diff.From != nil && c.listed {
 		c.planCommit(diff)
 	}
@@ -119,8 +122,8 @@ func (c *content) readNew(manifests []iceberg.ManifestFile, visit func([]*iceber
 		}
 		m.Partitions = nil
 		for _, e := range entries {
-			if c.resumed.settled(e) {
-				c.presence.suspects(c, e)
+			if c.settled(e) && c.unlisted(e) {
+				c.suspects = append(c.suspects, e)
 			}
 		}
 		if err := c.reserve(c.diff.Note(entries) + visit(entries)); err != nil {
@@ -133,7 +136,7 @@ func (c *content) readNew(manifests []iceberg.ManifestFile, visit func([]*iceber
 // keep counts a file that an earlier check has settled as carried.
 func (c *content) keep(e *iceberg.Entry) *iceberg.Entry {
 	kept := c.diff.Keep(e)
-	if kept != nil && c.resumed.settled(kept) {
+	if kept != nil && c.settled(kept) {
 		kept.Fate = iceberg.Carried
 		kept.DropMetrics()
 	}

@@ -49,10 +49,10 @@ func (c *content) judgeDataFiles() {
 		}
 		if o.read || o.gone {
 			c.result.Coverage.DataFiles.Read++
-		} else if c.sample.known[e.Path] {
+		} else if c.knownFiles[e.Path] {
 			c.unread[e.Path] = true
 		}
-		if o.read && c.resumed != nil && c.resumed.known[e.Path] {
+		if o.read && c.resumed != nil && c.knownFiles[e.Path] {
 			known = append(known, e)
 		}
 		if was, _ := c.diff.Was(e.Key()); was == nil {
@@ -212,7 +212,7 @@ func (o *opened) judgeOpened(d *rules.DataFile, known []Finding, rowsErr error) 
 var errNoValue = limit.Unsupportedf("the values of variant, geometry and geography columns are not read")
 
 func (c *check) stored(e *iceberg.Entry, obj Object) *rules.Stored {
-	return &rules.Stored{Entry: e, Size: obj.Size, Table: c.Metadata, Aliases: c.opts.SchemeAliases}
+	return &rules.Stored{Entry: rules.Entry{Entry: e, Table: c.Metadata, Aliases: c.opts.SchemeAliases}, StoredSize: obj.Size}
 }
 
 // dataFile finds the columns of a table in a file, as a reader does.

@@ -32,14 +32,15 @@ func (c *content) judgeDeleteFiles() (files []*deleteFile) {
 	_, manifests := iceberg.Split(c.diff.New)
 	c.readNew(manifests, func(entries []*iceberg.Entry) (size int64) {
 		for _, e := range entries {
-			if e.Status != iceberg.StatusDeleted && e.Vector() && e.Referenced != "" {
+			if e.Status == iceberg.StatusDeleted {
+				continue
+			}
+			c.noteKey(e)
+			if e.Vector() && e.Referenced != "" {
 				vectors[e.Referenced]++
 				size += limit.PerPath
 			}
-			if e.Status != iceberg.StatusDeleted {
-				c.noteKey(e)
-			}
-			if e.Status != iceberg.StatusDeleted && e.Fate != iceberg.Carried {
+			if e.Fate != iceberg.Carried {
 				byPath[e.Path] = append(byPath[e.Path], e)
 				size += e.Bytes()
 			}

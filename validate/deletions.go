@@ -22,16 +22,24 @@ type deletions struct {
 	touched   map[string]*iceberg.Partition // those that stay, and whose deletes are removed or replaced
 }
 
+// unreadDeletes returns the delete files among some entries.
+func unreadDeletes(entries []*iceberg.Entry) (files []*deletes.File) {
+	for _, e := range entries {
+		if e.Content != iceberg.Data {
+			files = append(files, &deletes.File{Entry: e})
+		}
+	}
+	return files
+}
+
+func isEquality(f *deletes.File) bool { return f.Content == iceberg.EqualityDeletes }
+
 // readDeletions first reads the position deletes that the commit removes, as they say which data files
 // it concerns. Then it finds and reads the other deletes of those files.
 func (t *transition) readDeletions() {
 	t.complete, t.touched = true, map[string]*iceberg.Partition{}
-	for _, e := range t.removed {
-		withItsData := t.inputAt[e.Scope()] != nil && !t.rewrites()
-		if e.Content != iceberg.Data && !withItsData {
-			t.leaving = append(t.leaving, &deletes.File{Entry: e})
-		}
-	}
+	withoutItsData := func(e *iceberg.Entry) bool { return t.inputAt[e.Scope()] == nil || t.rewrites() }
+	t.leaving = unreadDeletes(where(t.removed, withoutItsData))
 	t.readPositions(t.leaving, func(string) bool { return true })
 	for _, f := range t.leaving {
 		for path := range f.Positions {
@@ -55,6 +63,19 @@ func (t *transition) readDeletions() {
 	t.after = deletes.NewIndex(slices.Concat(t.staying, t.coming))
 }
 
+// touchedWhere returns the touched data files that match, and their partitions. Their entries have not been read,
+// so match is given only what their deletes say of them.
+func (t *transition) touchedWhere(match func(*iceberg.Entry) bool) (names, partitions) {
+	files, set := names{}, partitions{}
+	for path, partition := range t.touched {
+		if match(&iceberg.Entry{Path: path, Partition: partition, Rows: -1}) {
+			files.add(path)
+			set.add(partition)
+		}
+	}
+	return files, set
+}
+
 // concern is the data files whose deletes must be known.
 type concern struct {
 	paths      []string // sorted
@@ -76,24 +97,22 @@ func (t *transition) findConcerned() concern {
 	for path, p := range t.touched {
 		add(path, p)
 	}
-	var files []*iceberg.Entry
 	if t.rewrites() {
-		files = slices.Concat(t.inputs, t.outputs)
+		for _, e := range slices.Concat(t.inputs, t.outputs) {
+			add(e.Path, e.Partition)
+		}
 	}
 	for _, n := range t.renumbered {
-		files = append(files, n.File)
+		if isData(n.File) {
+			add(n.File.Path, n.File.Partition)
+		}
 	}
 	if len(t.losses) > 0 && t.adds[iceberg.PositionDeletes] {
 		deleting := partitionsOf(where(t.added, func(e *iceberg.Entry) bool { return e.Content == iceberg.PositionDeletes }))
 		for _, l := range t.losses {
 			if l.positions != nil && deleting.has(l.data.Partition) {
-				files = append(files, l.data)
+				add(l.data.Path, l.data.Partition)
 			}
-		}
-	}
-	for _, e := range files {
-		if e.Content == iceberg.Data {
-			add(e.Path, e.Partition)
 		}
 	}
 	c.paths, t.concerned = slices.Sorted(maps.Keys(c.exact)), c.exact
@@ -128,18 +147,14 @@ func (t *transition) readOthers(want concern) {
 	var carried []*iceberg.Entry
 	carried, t.complete = t.findAbout("the older deletes of the data files that the commit concerns", manifests, want.names, want.matters)
 	staying := slices.Concat(where(t.diff.StayingDeletes(), want.matters), carried)
-	for _, e := range t.withinReach(staying, want) {
-		t.staying = append(t.staying, &deletes.File{Entry: e})
-	}
+	t.staying = unreadDeletes(t.withinReach(staying, want))
 	onlyFirstVectors := len(t.leaving)+len(t.staying)+len(t.coming)+len(t.losses)+len(t.renumbered) == 0 && !t.rewrites()
 	if onlyFirstVectors { // there is nothing to compare them with
 		return
 	}
 	unread := t.staying
 	if len(t.coming) == 0 {
-		for _, e := range where(t.added, want.matters) {
-			t.coming = append(t.coming, &deletes.File{Entry: e})
-		}
+		t.coming = unreadDeletes(where(t.added, want.matters))
 		unread = slices.Concat(t.staying, t.coming)
 	}
 	t.readPositions(unread, want.names.has)

@@ -40,7 +40,11 @@ func (t *duplicates) add(c *content, e *iceberg.Entry) (size int64) {
 		count = copyCount{min(count.live, 254) + 1, count.added || e.Fate == iceberg.Added}
 		t.copies[hash] = count
 		if count.live > 1 && int(count.live) > formerCopies {
-			c.add(e.Path, c.blame(rules.OnDuplicate.Judge(&rules.Duplicate{Entry: e}), c.laterCommit()))
+			findings := rules.OnDuplicate.Judge(&rules.Duplicate{Entry: e})
+			if c.change.Step != Whole { // in a whole table, either of the two entries may be met first
+				c.blame(findings, c.snapshot.ID)
+			}
+			c.add(e.Path, findings)
 		}
 		if e.Fate != iceberg.Added {
 			return limit.PerHash
@@ -51,15 +55,6 @@ func (t *duplicates) add(c *content, e *iceberg.Entry) (size int64) {
 		t.partitions.add(e.Partition)
 	}
 	return size + limit.PerHash
-}
-
-// laterCommit returns the snapshot that listed a file again, or NoSnapshot. In a whole table, either of the
-// two entries may be met first.
-func (c *content) laterCommit() int64 {
-	if c.change.Step == Whole {
-		return iceberg.NoSnapshot
-	}
-	return c.snapshot.ID
 }
 
 // search looks in the carried manifests. An append is worth only a few reads, since that is most commits.

@@ -3,7 +3,6 @@ package validate
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/limit"
@@ -40,7 +39,7 @@ func (c *check) judgeOlderFiles(head *iceberg.Snapshot, succession *iceberg.Succ
 		return
 	}
 	if len(succession.New) == 0 {
-		c.result.SnapshotID, c.result.Ref = strconv.FormatInt(head.ID, 10), iceberg.Main
+		c.result.SnapshotID, c.result.Ref = idOf(head), iceberg.Main
 	}
 	c.total.add(c.metadataFile(), newFindings(rules.OnSpecs.Judge(specsOf(c.Metadata, list.List)), rules.OnSpecs.Judge(specsOf(before, list.List))))
 
@@ -49,10 +48,7 @@ func (c *check) judgeOlderFiles(head *iceberg.Snapshot, succession *iceberg.Succ
 	if suspects.OnlyWriters() {
 		manifests = first(manifests, limit.DuplicateManifests, limit.DuplicateBytes)
 	}
-	added := map[int64]bool{}
-	for _, s := range succession.New {
-		added[s.ID] = true
-	}
+	added := setOf(succession.New, func(s *iceberg.Snapshot) int64 { return s.ID })
 	keep := func(e *iceberg.Entry) *iceberg.Entry {
 		if e.Status == iceberg.StatusDeleted || added[e.SnapshotID] || !suspects.Has(e) {
 			return nil

@@ -56,7 +56,7 @@ func (t *tally) judgeFile(f *inspect.File) {
 	case f.Stopped != nil:
 		t.miss("the file", f.Stopped)
 		t.gaps[len(t.gaps)-1].wholeFile = true
-	case f.Format == FormatORC && f.ReadRows && f.Equality != nil:
+	case f.Format == inspect.ORC && f.ReadRows && f.Equality != nil:
 		t.leaveOut("rows", limit.Unsupportedf("an equality delete file in ORC is judged by its footer alone"))
 	}
 }

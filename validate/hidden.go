@@ -51,7 +51,7 @@ func (t *transition) mayUpdate(later, faulty *iceberg.Entry) bool {
 // judgeMisfiled finds the rewritten files that were under the wrong partition, and so escaped equality deletes.
 func (t *transition) judgeMisfiled() {
 	written := partitionsOf(t.outputs)
-	equalities := where(slices.Concat(t.leaving, t.staying), func(f *deletes.File) bool { return f.Content == iceberg.EqualityDeletes })
+	equalities := where(slices.Concat(t.leaving, t.staying), isEquality)
 	index := deletes.NewIndex(equalities)
 	for _, e := range t.inputs {
 		if len(equalities) == 0 || written.has(e.Partition) {

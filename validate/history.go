@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/icevet/icevet/internal/format/ranged"
 	"github.com/icevet/icevet/internal/iceberg"
@@ -65,18 +64,22 @@ func (h *history) standing() (findings []Finding) {
 	return findings
 }
 
+// lossID tells one loss from another.
+type lossID struct{ rule, file, snapshot string }
+
+func lossOf(f Finding) lossID { return lossID{f.Rule, f.File, f.SnapshotID} }
+
 func (h *history) stands(f Finding) bool {
 	return slices.ContainsFunc(h.losses, func(l *loss) bool {
-		return slices.ContainsFunc(l.findings, func(g Finding) bool { return sameFault(f, g) && f.SnapshotID == g.SnapshotID })
+		return slices.ContainsFunc(l.findings, func(g Finding) bool { return lossOf(g) == lossOf(f) })
 	})
 }
 
 // standingLosses returns the losses of the head and its ancestors, depth in all, that still stand.
-func (c *check) standingLosses(t *tally, head *iceberg.Snapshot, depth int) []Finding {
-	h := c.newHistory()
-	h.walk(head, depth)
+func (h *history) standingLosses(t *tally, head *iceberg.Snapshot, depth int) []Finding {
+	h.follow(h.chain(head, depth))
 	t.include("", &h.tally)
-	return c.confirm(t, h.standing(), head, depth)
+	return h.confirm(t, h.standing(), head, depth)
 }
 
 // confirm drops the findings that are really fixes. A commit that restores what an ancestor had can look
@@ -86,26 +89,21 @@ func (c *check) confirm(t *tally, findings []Finding, head *iceberg.Snapshot, de
 		return findings
 	}
 	h := c.newHistory()
-	h.walk(head, max(depth+limit.LookBack, c.replayedDepth(head, depth)))
+	depth = max(depth+limit.LookBack, c.replayedDepth(head, depth))
+	h.follow(c.chain(head, depth))
 	if h.blocked() {
 		t.include("", &h.tally)
 		return nil
 	}
-	type identity struct{ rule, file, snapshot string }
-	standing := map[identity]bool{}
-	for _, f := range h.standing() {
-		standing[identity{f.Rule, f.File, f.SnapshotID}] = true
-	}
-	return where(findings, func(f Finding) bool {
-		return !h.walked[f.SnapshotID] || standing[identity{f.Rule, f.File, f.SnapshotID}]
-	})
+	standing := setOf(h.standing(), lossOf)
+	return where(findings, func(f Finding) bool { return !h.walked[f.SnapshotID] || standing[lossOf(f)] })
 }
 
 // replayedDepth returns how far back the fault lies that a repair among the last commits says it undoes, or 0.
 func (c *check) replayedDepth(head *iceberg.Snapshot, depth int) (replayed int) {
 	named := map[string]bool{}
 	for i, s := range slices.Collect(c.Ancestors(head.ID)) {
-		if named[strconv.FormatInt(s.ID, 10)] {
+		if named[idOf(s)] {
 			replayed = i + 1
 		}
 		if i < depth {
@@ -117,19 +115,12 @@ func (c *check) replayedDepth(head *iceberg.Snapshot, depth int) (replayed int) 
 }
 
 // chain returns the head and its ancestors, at most depth in all, from the oldest on.
-func (c *check) chain(head *iceberg.Snapshot, depth int) (chain []*iceberg.Snapshot) {
-	for s := range c.Ancestors(head.ID) {
-		if len(chain) == depth {
-			break
-		}
-		chain = append(chain, s)
-	}
+func (c *check) chain(head *iceberg.Snapshot, depth int) []*iceberg.Snapshot {
+	chain := slices.Collect(c.Ancestors(head.ID))
+	chain = chain[:min(depth, len(chain))]
 	slices.Reverse(chain)
 	return chain
 }
-
-// walk compares the head and its ancestors, depth in all, with their parents.
-func (h *history) walk(head *iceberg.Snapshot, depth int) { h.follow(h.chain(head, depth)) }
 
 // again reports whether a commit has been judged by an earlier check.
 func (h *history) again(s *iceberg.Snapshot) bool { return h.recent != nil && !h.recent[s.ID] }
@@ -139,7 +130,7 @@ func (h *history) follow(chain []*iceberg.Snapshot) {
 	if len(chain) == 0 {
 		return
 	}
-	h.outlines = newOutlines()
+	h.outlines = &outlines{manifests: map[string]outline{}, files: map[string][]uint64{}}
 	var parent *iceberg.Snapshot
 	var before listRead
 	for s, list := range iceberg.InOrder(slices.Values(chain), h.listsAtOnce(chain[len(chain)-1]), h.readAhead) {
@@ -219,10 +210,7 @@ func (h *history) compare(s *iceberg.Snapshot, list listRead, parent *iceberg.Sn
 
 // forgetDropped makes room in the cache. A manifest that the list merely describes in another way is still needed.
 func (h *history) forgetDropped(diff *iceberg.Diff) {
-	listedAgain := map[string]bool{}
-	for _, m := range diff.New {
-		listedAgain[m.Path] = true
-	}
+	listedAgain := setOf(diff.New, manifestPath)
 	for _, m := range diff.Dropped {
 		if !listedAgain[m.Path] {
 			h.Cache.Forget(h.Locator.Locate(m.Path))
@@ -232,7 +220,7 @@ func (h *history) forgetDropped(diff *iceberg.Diff) {
 
 // step takes the next Diff, once its manifests have been noted.
 func (h *history) step(diff *iceberg.Diff) {
-	h.walked[strconv.FormatInt(diff.Snapshot.ID, 10)] = true
+	h.walked[idOf(diff.Snapshot)] = true
 	t := newTransition(h, diff, diff.Removed(), diff.Added)
 	t.judge()
 	if len(t.found) > 0 {
@@ -250,13 +238,11 @@ func (h *history) step(diff *iceberg.Diff) {
 		h.result.MayEnd = true
 	}
 
-	for _, e := range t.removed {
-		h.gone[e.Key().Hash()] = true
-	}
 	for _, n := range t.renumbered {
 		h.had[numbered{n.File.Key(), n.Was}] = true
 	}
 	for _, e := range t.removed {
+		h.gone[e.Key().Hash()] = true
 		if len(t.found) > 0 {
 			h.had[numbered{e.Key(), e.Sequence}] = true
 		}

@@ -107,6 +107,19 @@ func where[T any](items []T, match func(T) bool) (matching []T) {
 	return matching
 }
 
+// setOf returns the keys of some items.
+func setOf[T any, K comparable](items []T, key func(T) K) map[K]bool {
+	set := make(map[K]bool, len(items))
+	for _, item := range items {
+		set[key(item)] = true
+	}
+	return set
+}
+
+func entryPath(e *iceberg.Entry) string          { return e.Path }
+func manifestPath(m iceberg.ManifestFile) string { return m.Path }
+func anyEntry(*iceberg.Entry) bool               { return true }
+
 func withLiveFiles(manifests []iceberg.ManifestFile) []iceberg.ManifestFile {
 	return where(manifests, func(m iceberg.ManifestFile) bool { return iceberg.Live(m.Files) != 0 })
 }

@@ -33,12 +33,11 @@ func (t *transition) touchesKnown() bool {
 	if t.diff.From == nil {
 		return true
 	}
-	known := t.knownFiles()
-	isKnown := func(e *iceberg.Entry) bool { return known[e.Path] }
+	isKnown := func(e *iceberg.Entry) bool { return t.knownFiles[e.Path] }
 	if slices.ContainsFunc(slices.Concat(t.added, t.removed, t.diff.StayingDeletes()), isKnown) {
 		return true
 	}
-	if slices.ContainsFunc(t.diff.Dropped, func(m iceberg.ManifestFile) bool { return known[m.Path] }) {
+	if slices.ContainsFunc(t.diff.Dropped, func(m iceberg.ManifestFile) bool { return t.knownFiles[m.Path] }) {
 		return true
 	}
 	judgeList := func(s *iceberg.Snapshot, list *iceberg.List) []Finding {

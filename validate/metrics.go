@@ -84,13 +84,13 @@ func (t *transition) entriesAreTrue(s *iceberg.Snapshot, files []*iceberg.Entry)
 	}
 	v, all := t.newContent(s, 1), newSample(All, nil)
 	all.add(files)
-	for _, o := range iceberg.InOrder(v.entriesOf(all), t.opts.AtOnce, func(e *iceberg.Entry) opened { return v.judgeDataFile(e, false, 0) }) {
+	defer t.include("", &v.tally)
+	open := func(e *iceberg.Entry) opened { return v.judgeDataFile(e, false, 0) }
+	for _, o := range iceberg.InOrder(v.entriesOf(all), t.opts.AtOnce, open) {
 		v.gaps = append(v.gaps, o.gaps...)
 		if !o.read || o.odd || o.fails() {
-			t.include("", &v.tally)
 			return false
 		}
 	}
-	t.include("", &v.tally)
 	return !v.blocked()
 }

@@ -87,13 +87,8 @@ func (c *content) neededBy(current *iceberg.Metadata) []missingFile {
 		c.miss(what, list.err)
 		return nil
 	}
-	missing, live := map[string]bool{}, map[string]bool{}
-	for _, file := range c.missing {
-		missing[file.path] = true
-	}
+	missing := setOf(c.missing, func(file missingFile) string { return file.path })
 	entries, _ := c.find(&c.tally, what, list.Manifests, func(e *iceberg.Entry) bool { return missing[e.Path] })
-	for _, e := range entries {
-		live[e.Path] = true
-	}
+	live := setOf(entries, entryPath)
 	return where(c.missing, func(file missingFile) bool { return live[file.path] })
 }

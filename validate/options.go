@@ -11,12 +11,8 @@ import (
 	"github.com/icevet/icevet/validate/readers"
 )
 
-type (
-	// Object is one version of a stored file.
-	Object = store.Object
-	// Store opens the files that table metadata names.
-	Store = store.Store
-)
+// Object is one version of a stored file.
+type Object = store.Object
 
 // Options tune a check. The zero value opens every file, and takes the time that it needs.
 type Options struct {

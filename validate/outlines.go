@@ -23,10 +23,6 @@ type outline struct {
 
 func (o outline) bytes() int64 { return 8*int64(len(o.names)) + bytesOf(o.unscoped) }
 
-func newOutlines() *outlines {
-	return &outlines{manifests: map[string]outline{}, files: map[string][]uint64{}}
-}
-
 func (o *outlines) forget(manifest string) {
 	o.bytes -= o.manifests[manifest].bytes()
 	delete(o.manifests, manifest)
@@ -107,8 +103,7 @@ func (h *history) findAbout(what string, manifests []iceberg.ManifestFile, wante
 			found = append(found, where(known.unscoped, match)...)
 		}
 	}
-	all := iceberg.LiveWhere(func(*iceberg.Entry) bool { return true })
-	complete = h.search(&h.tally, what, unknown, all, func(m *iceberg.Manifest, entries []*iceberg.Entry) bool {
+	complete = h.search(&h.tally, what, unknown, iceberg.LiveWhere(anyEntry), func(m *iceberg.Manifest, entries []*iceberg.Entry) bool {
 		if m.Err == nil {
 			h.outlines.noteManifest(m.Path, entries)
 		}

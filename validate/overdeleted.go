@@ -12,11 +12,7 @@ import (
 
 // touchByNewDeletes reads the deletes that a compaction adds, since they may remove only what was deleted before.
 func (t *transition) touchByNewDeletes() {
-	for _, e := range t.added {
-		if e.Content != iceberg.Data {
-			t.coming = append(t.coming, &deletes.File{Entry: e})
-		}
-	}
+	t.coming = unreadDeletes(t.added)
 	t.readPositions(t.coming, func(string) bool { return true })
 	for _, f := range t.coming {
 		for path := range f.Positions {
@@ -27,7 +23,7 @@ func (t *transition) touchByNewDeletes() {
 	}
 
 	// Only the rows show whether other deletes stand for equality deletes.
-	equalities := where(slices.Concat(t.leaving, t.coming), func(f *deletes.File) bool { return f.Content == iceberg.EqualityDeletes })
+	equalities := where(slices.Concat(t.leaving, t.coming), isEquality)
 	if len(t.coming) == 0 || len(equalities) == 0 {
 		return
 	}
@@ -43,10 +39,7 @@ func (t *transition) touchByNewDeletes() {
 
 // findOverdeleted adds the data files that stay, and of which more rows are deleted than before.
 func (t *transition) findOverdeleted() {
-	excused := map[string]bool{}
-	for _, e := range t.kept {
-		excused[e.Path] = true
-	}
+	excused := setOf(t.kept, entryPath)
 	for _, l := range t.losses { // deleting its rows again is the fix
 		if l.data != nil {
 			excused[l.data.Path] = true
@@ -57,13 +50,7 @@ func (t *transition) findOverdeleted() {
 		is, _ := t.after.Deleted(data)
 		return len(unread) == 0 && !excused[data.Path] && t.outputAt[data.Path] == nil && !roaring64.AndNot(is, was).IsEmpty()
 	}
-	suspects, set := names{}, partitions{}
-	for path, partition := range t.touched {
-		if len(t.coming) > 0 && more(&iceberg.Entry{Path: path, Partition: partition, Rows: -1}) {
-			suspects.add(path)
-			set.add(partition)
-		}
-	}
+	suspects, set := t.touchedWhere(func(data *iceberg.Entry) bool { return len(t.coming) > 0 && more(data) })
 	if len(suspects) == 0 || !t.complete {
 		return
 	}

@@ -13,14 +13,13 @@ import (
 )
 
 // presence looks for a table's live data files in listings of their folders, which cost one request for a thousand
-// files. It is for the files that a sample or a sweep leaves unopened. A nil presence suspects nothing.
+// files. It is for the files that a sample or a sweep leaves unopened.
 type presence struct {
 	*check
-	lister  store.Lister
-	root    string           // the table's folder
-	listed  map[string]bool  // whether each folder could be listed
-	sizes   map[uint64]int64 // by the hash of the file's location
-	suspect []*iceberg.Entry
+	lister store.Lister
+	root   string           // the table's folder
+	listed map[string]bool  // whether each folder could be listed
+	sizes  map[uint64]int64 // by the hash of the file's location
 }
 
 func (c *check) newPresence() *presence {
@@ -75,8 +74,9 @@ func (p *presence) list(folder string) (err error) {
 	return nil
 }
 
-// suspects reports whether the listing lacks a file, or has it in another size.
-func (p *presence) suspects(c *content, e *iceberg.Entry) bool {
+// unlisted reports whether there is a listing, and it lacks a file or has it in another size.
+func (c *content) unlisted(e *iceberg.Entry) bool {
+	p := c.presence
 	if p == nil {
 		return false
 	}
@@ -89,19 +89,8 @@ func (p *presence) suspects(c *content, e *iceberg.Entry) bool {
 			c.miss("whether the data files are in "+folder, err, limit.Outside)
 		}
 	}
-	if size, there := p.sizes[hashOf(location)]; !p.listed[folder] || there && size == e.Size {
-		return false
-	}
-	p.suspect = append(p.suspect, e)
-	return true
-}
-
-// askForSuspects asks for each by name, since a listing does not follow every link and spelling.
-func (c *content) askForSuspects() {
-	if c.presence != nil {
-		c.askFor(c.presence.suspect)
-		c.presence.suspect = nil
-	}
+	size, there := p.sizes[hashOf(location)]
+	return p.listed[folder] && (!there || size != e.Size)
 }
 
 // askFor finds out whether files are there. It compares the size too, unless they are another ref's.

@@ -12,6 +12,7 @@ import (
 	"github.com/icevet/icevet/internal/test/cases"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/validate"
+	"github.com/icevet/icevet/validate/inspect"
 )
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -67,7 +68,7 @@ func TestADeleteFileThatIsCutShortNeverPasses(t *testing.T) {
 	for _, seed := range seeds() {
 		for size := range len(seed.data) {
 			// An Avro file that ends with its header is a sound file of no rows.
-			if r := checkFile(t, seed.uri, seed.data[:size]); r.Status != validate.Fail && (r.Format != validate.FormatAvro || r.Status != validate.Pass ||
+			if r := checkFile(t, seed.uri, seed.data[:size]); r.Status != validate.Fail && (r.Format != inspect.Avro || r.Status != validate.Pass ||
 				!slices.Equal(seed.data[size-16:size], seed.data[len(seed.data)-16:])) {
 				t.Fatalf("%s cut to %d bytes: %+v", seed.uri, size, r)
 			}

@@ -17,26 +17,30 @@ const GapInEngines = "the table's engines"
 
 // chooseEngines takes the table's own list before that of the options.
 func (c *check) chooseEngines() {
-	if _, own := c.Properties[readers.Property]; own && !c.opts.NoEngines {
-		var err error
-		if c.engines, err = readers.Parse(c.Properties.Text(readers.Property)); err != nil {
-			c.total.miss(GapInEngines, limit.Unsupportedf("in the property %s, %v", readers.Property, err))
-		}
-	}
-	if len(c.engines) == 0 {
+	if _, own := c.Properties[readers.Property]; !own || c.opts.NoEngines {
 		return
 	}
-	c.unreadableFeatures = map[readers.Feature][]Finding{}
-	for _, about := range readers.Features() {
-		c.unreadableFeatures[about.Feature] = rules.OnUsed.Judge(&rules.Used{Subject: string(about.Feature), Engines: c.engines})
+	var err error
+	if c.opts.Engines, err = readers.Parse(c.Properties.Text(readers.Property)); err != nil {
+		g := newGap(GapInEngines, limit.Unsupportedf("in the property %s, %v", readers.Property, err))
+		g.Blocking, g.BadProperty = true, true
+		c.total.addGap(gap{Gap: g})
 	}
+}
+
+// harmOf returns the findings on a feature or a warning that harms one of the engines. They name no file yet.
+func (c *check) harmOf(subject string) []Finding {
+	if _, judged := c.harms[subject]; !judged {
+		c.harms[subject] = rules.OnUsed.Judge(&rules.Used{Subject: subject, Engines: c.opts.Engines})
+	}
+	return c.harms[subject]
 }
 
 // use notes features in a tally, and returns the findings on those that harm an engine.
 func (c *check) use(t *tally, features ...readers.Feature) (findings []Finding) {
 	t.features.Add(features...)
 	for _, feature := range features {
-		findings = append(findings, c.unreadableFeatures[feature]...)
+		findings = append(findings, c.harmOf(string(feature))...)
 	}
 	return findings
 }
@@ -136,11 +140,8 @@ func oldestData(list *iceberg.List) int64 {
 
 // judgeWarnings fails those that harm one of the engines.
 func (c *check) judgeWarnings() {
-	for _, warning := range slices.Clone(c.total.findings) {
-		if warning.Severity != Warn || len(c.engines) == 0 {
-			continue
-		}
-		for _, f := range rules.OnUsed.Judge(&rules.Used{Subject: warning.Subject(), Engines: c.engines}) {
+	for _, warning := range where(c.total.findings, func(f Finding) bool { return f.Severity == Warn }) {
+		for _, f := range c.harmOf(warning.Subject()) {
 			f.Partition, f.Writer = warning.Partition, warning.Writer
 			f.SnapshotID, f.SoundSnapshotID = warning.SnapshotID, warning.SoundSnapshotID
 			c.total.add(warning.File, []Finding{f})

@@ -150,6 +150,9 @@ func TestATablesOwnEnginesComeFirst(t *testing.T) {
 		if r.Status != status || status == validate.Unchecked && !strings.Contains(r.Reason, "the names are trino, spark") {
 			t.Errorf("%s: got %+v", property, r)
 		}
+		if r.Obstacle().BadProperty != (status == validate.Unchecked) {
+			t.Errorf("%s: the obstacle is %#v", property, r.Obstacle())
+		}
 	}
 }
 

@@ -14,14 +14,11 @@ import (
 // was committed, or is when the user names the ref.
 func (c *check) judgeOtherRefs(main *content) {
 	snapshots := map[int64]bool{c.Head(iceberg.Main): true}
-	manifests := map[string]bool{}
 	var mainManifests []iceberg.ManifestFile
 	if main.diff != nil {
 		mainManifests = main.diff.List.Manifests
 	}
-	for _, m := range mainManifests {
-		manifests[m.Path] = true
-	}
+	manifests := setOf(mainManifests, manifestPath)
 	seen := sync.OnceValue(func() map[uint64]bool { return c.pathsOf(mainManifests) })
 
 	for _, name := range slices.Sorted(maps.Keys(c.Refs)) {
@@ -36,9 +33,7 @@ func (c *check) judgeOtherRefs(main *content) {
 			v.unreadable("manifest list", s.ManifestList, list.err)
 		} else if own := where(list.Manifests, func(m iceberg.ManifestFile) bool { return !manifests[m.Path] }); len(own) > 0 {
 			v.askForFilesOf(own, seen())
-			for _, m := range own {
-				manifests[m.Path] = true
-			}
+			maps.Copy(manifests, setOf(own, manifestPath))
 		}
 		v.confirmMissing()
 		for i := range v.findings {
@@ -51,7 +46,7 @@ func (c *check) judgeOtherRefs(main *content) {
 // pathsOf returns the hashes of the live files' paths.
 func (c *check) pathsOf(manifests []iceberg.ManifestFile) map[uint64]bool {
 	paths := map[uint64]bool{}
-	for _, entries := range c.Entries(c.ctx, manifests, iceberg.LiveWhere(func(*iceberg.Entry) bool { return true })) {
+	for _, entries := range c.Entries(c.ctx, manifests, iceberg.LiveWhere(anyEntry)) {
 		for _, e := range entries {
 			paths[iceberg.Key{Path: e.Path}.Hash()] = true
 		}
@@ -69,13 +64,10 @@ func (c *content) askForFilesOf(manifests []iceberg.ManifestFile, seen map[uint6
 		var unseen []*iceberg.Entry
 		for _, e := range entries {
 			hash := iceberg.Key{Path: e.Path}.Hash()
-			if !seen[hash] && (c.presence == nil || c.presence.suspects(c, e)) {
+			if !seen[hash] && (c.presence == nil || c.unlisted(e)) {
 				unseen = append(unseen, e)
 			}
 			seen[hash] = true
-		}
-		if c.presence != nil {
-			c.presence.suspect = nil
 		}
 		c.askFor(unseen)
 		if err := c.reserve(int64(len(unseen)) * limit.PerHash); err != nil {

@@ -52,9 +52,6 @@ const (
 // The formats.
 const (
 	FormatParquet        = inspect.Parquet
-	FormatORC            = inspect.ORC
-	FormatAvro           = inspect.Avro
-	FormatPuffin         = inspect.Puffin
 	FormatJSON    Format = "json"
 )
 
@@ -74,6 +71,8 @@ type Gap struct {
 	Detail   string `json:"detail"`
 	Cause    Cause  `json:"cause"`
 	Blocking bool   `json:"blocking"` // it keeps the result from passing
+
+	BadProperty bool `json:"-"` // a table property is malformed, which only the table's writers can correct
 }
 
 func (g Gap) String() string { return g.What + ": " + g.Detail }

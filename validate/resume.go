@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/icevet/icevet/internal/format/ranged"
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/validate/rules"
 )
@@ -29,15 +28,14 @@ type resumption struct {
 	sequence int64
 	recent   map[int64]bool    // the ancestors that came after the checkpoint
 	left     *iceberg.Snapshot // the checkpoint's, if the branch has been moved away from it
-	known    map[string]bool   // by path
 }
 
 func (c *check) newResumption(head *iceberg.Snapshot) *resumption {
 	from := *c.opts.From
-	if c.opts.Sweep && from.Engines != c.engines.String() {
+	if c.opts.Sweep && from.Engines != c.opts.Engines.String() {
 		from = Checkpoint{}
 	}
-	r := &resumption{recent: map[int64]bool{}, known: c.knownFiles()}
+	r := &resumption{recent: map[int64]bool{}}
 	chain := slices.Collect(c.Ancestors(head.ID))
 	n := slices.IndexFunc(chain, func(s *iceberg.Snapshot) bool { return s.ID == from.Snapshot })
 	if n < 0 {
@@ -53,7 +51,7 @@ func (c *check) newResumption(head *iceberg.Snapshot) *resumption {
 	case from.Snapshot == 0 && c.opts.Sweep:
 		n, r.sequence = len(chain), iceberg.Unknown
 	case from.Snapshot == 0:
-		n = max(c.oldestKnown(chain), c.oldestAnchor(chain))
+		n = c.oldestKnown(chain)
 		r.sequence = chain[min(n, len(chain)-1)].Sequence
 	case n < 0:
 		n = len(chain)
@@ -64,12 +62,15 @@ func (c *check) newResumption(head *iceberg.Snapshot) *resumption {
 	return r
 }
 
-// oldestKnown returns the place in a chain of the oldest snapshot that has a known loss, or else of the newest that
-// has brought a known fault. A loss that is older than the chain lies past its end.
+// oldestKnown returns the place in a chain of the oldest snapshot that is an anchor or has a known loss, or else of
+// the newest that has brought a known fault. A loss that is older than the chain lies past its end.
 func (c *check) oldestKnown(chain []*iceberg.Snapshot) (oldest int) {
 	places := map[string]int{}
 	for i, s := range chain {
 		places[idOf(s)] = i
+		if c.opts.Anchors[idOf(s)] {
+			oldest = i
+		}
 	}
 	newest := len(chain)
 	for _, f := range c.opts.Known {
@@ -86,37 +87,17 @@ func (c *check) oldestKnown(chain []*iceberg.Snapshot) (oldest int) {
 	return max(oldest, newest%len(chain))
 }
 
-// oldestAnchor returns the place in a chain of the oldest of Options.Anchors, or 0.
-func (c *check) oldestAnchor(chain []*iceberg.Snapshot) (oldest int) {
-	for i, s := range chain {
-		if c.opts.Anchors[idOf(s)] {
-			oldest = i
-		}
-	}
-	return oldest
-}
-
 func idOf(s *iceberg.Snapshot) string { return strconv.FormatInt(s.ID, 10) }
 
 // settled reports whether an entry's file has been judged before, and found sound.
-func (r *resumption) settled(e *iceberg.Entry) bool {
-	return r != nil && r.sequence != iceberg.Unknown && e.FileSequence <= r.sequence && !r.recent[e.SnapshotID] && !r.known[e.Path]
+func (c *content) settled(e *iceberg.Entry) bool {
+	r := c.resumed
+	return r != nil && r.sequence != iceberg.Unknown && e.FileSequence <= r.sequence && !r.recent[e.SnapshotID] && !c.knownFiles[e.Path]
 }
-
-// knownFiles returns the paths that Options.Known names.
-func (c *check) knownFiles() map[string]bool {
-	files := map[string]bool{}
-	for _, f := range c.opts.Known {
-		files[f.File] = true
-	}
-	return files
-}
-
-func sameFault(a, b Finding) bool { return a.Rule == b.Rule && a.File == b.File }
 
 // found reports whether the check has made a finding again.
 func (t *tally) found(f Finding) bool {
-	return slices.ContainsFunc(t.findings, func(g Finding) bool { return sameFault(f, g) })
+	return slices.ContainsFunc(t.findings, func(g Finding) bool { return g.Rule == f.Rule && g.File == f.File })
 }
 
 // judgeKnownRows reads the rows of known data files whose footers do not show their faults. Once the rows of one do,
@@ -144,36 +125,26 @@ func (c *content) judgeKnownRows(entries []*iceberg.Entry) {
 func (c *check) resumeHistory(head *iceberg.Snapshot, r *resumption) (steps []int64) {
 	h := c.newHistory()
 	h.recent, h.known = r.recent, map[string][]Finding{}
+	losses := where(c.opts.Known, func(f Finding) bool { return f.Scope() == rules.HistoryScope })
+	for _, f := range losses {
+		h.known[f.SnapshotID] = append(h.known[f.SnapshotID], f)
+	}
 	all := slices.Collect(c.Ancestors(head.ID))
-	for _, f := range c.opts.Known {
-		if f.Scope() == rules.HistoryScope {
-			h.known[f.SnapshotID] = append(h.known[f.SnapshotID], f)
-		}
-	}
-	var chain []*iceberg.Snapshot
-	unplaced := where(c.opts.Known, func(f Finding) bool { return f.Scope() == rules.HistoryScope })
-	for _, s := range all {
-		if idOf(s) == c.opts.Since {
-			break
-		}
-		if r.recent[s.ID] || h.known[idOf(s)] != nil || slices.Contains(c.opts.From.Steps, s.ID) {
-			chain = append(chain, s)
-			unplaced = where(unplaced, func(f Finding) bool { return f.SnapshotID != idOf(s) })
-		}
-	}
+	chain := where(c.unaccepted(all), func(s *iceberg.Snapshot) bool {
+		return r.recent[s.ID] || h.known[idOf(s)] != nil || slices.Contains(c.opts.From.Steps, s.ID)
+	})
 	slices.Reverse(chain)
-	h.assume(where(unplaced, func(f Finding) bool { return !c.leftBehind(f, all) }))
+	placed := setOf(chain, idOf)
+	h.assume(where(losses, func(f Finding) bool { return !placed[f.SnapshotID] && !c.leftBehind(f, all) }))
 	h.follow(chain)
 	c.total.include("", &h.tally)
 
-	isKnown := func(f Finding) bool {
-		return slices.ContainsFunc(h.known[f.SnapshotID], func(g Finding) bool { return sameFault(f, g) })
-	}
+	known := setOf(losses, lossOf)
 	fresh := where(h.standing(), func(f Finding) bool {
 		id, _ := strconv.ParseInt(f.SnapshotID, 10, 64)
-		return r.recent[id] && !isKnown(f)
+		return r.recent[id] && !known[lossOf(f)]
 	})
-	c.total.add("", where(h.standing(), isKnown))
+	c.total.add("", where(h.standing(), func(f Finding) bool { return known[lossOf(f)] }))
 	c.total.add("", c.confirm(&c.total, fresh, head, len(r.recent)))
 	if len(h.losses) == 0 {
 		return nil
@@ -240,15 +211,11 @@ func (c *check) repeatKnown(v *content) {
 
 // stillRedefined compares the table with the metadata file that came before the faulty one.
 func (c *check) stillRedefined(faulty string) bool {
-	var m *iceberg.Metadata
-	parse := func(in *ranged.File) (err error) {
-		m, err = iceberg.ReadMetadata(in)
-		return err
+	m, err := c.metadataAt(faulty, 0)
+	if err == nil {
+		m, err = c.metadataAt(m.Previous(), 0)
 	}
-	if _, err := c.Read(c.ctx, faulty, 0, parse); err != nil {
-		return true
-	}
-	if _, err := c.Read(c.ctx, m.Previous(), 0, parse); err != nil {
+	if err != nil {
 		return true
 	}
 	for s := range c.Ancestors(c.Head(iceberg.Main)) {

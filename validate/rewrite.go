@@ -27,10 +27,7 @@ func (t *transition) ignored() map[*iceberg.Entry]deletes.Misdirected {
 // rewriteLoss returns the loss of a rewrite that has given its outputs wrong rows.
 func (t *transition) rewriteLoss(inputs []*iceberg.Entry) loss {
 	l := loss{files: keysOf(inputs...), partitions: partitionsOf(t.outputs)}
-	specs := map[int64]bool{}
-	for _, p := range l.partitions {
-		specs[p.Spec.ID] = true
-	}
+	specs := setOf(t.outputs, func(e *iceberg.Entry) int64 { return e.Partition.Spec.ID })
 	for _, e := range inputs { // the rows of an older spec's partition now belong to the outputs'
 		if len(specs) == 0 || specs[e.Partition.Spec.ID] {
 			l.partitions.add(e.Partition)

@@ -43,8 +43,8 @@ type rowSample struct {
 }
 
 type candidate struct {
-	entry *iceberg.Entry
-	rank  [3]int
+	*iceberg.Entry
+	rank [3]int
 }
 
 func newRowSample(budget int64) *rowSample {
@@ -71,27 +71,22 @@ func (s *rowSample) add(e *iceberg.Entry, writer string, odd bool) {
 
 func (s *rowSample) sort() {
 	slices.SortStableFunc(s.candidates, func(a, b candidate) int {
-		return cmp.Or(slices.Compare(a.rank[:], b.rank[:]), cmp.Compare(b.entry.FileSequence, a.entry.FileSequence))
+		return cmp.Or(slices.Compare(a.rank[:], b.rank[:]), cmp.Compare(b.FileSequence, a.FileSequence))
 	})
 	s.candidates = s.candidates[:min(len(s.candidates), mostCandidates)]
 }
 
-// settle returns the chosen files, and the most bytes to read of each. Only a part of the last may fit.
-func (s *rowSample) settle() (chosen *sample, bytes map[string]int64) {
+// judgeRowSample reads the rows of as many files as fit the budget. Only a part of the last may fit.
+func (c *content) judgeRowSample(s *rowSample) {
 	s.sort()
-	chosen, bytes = newSample(All, nil), map[string]int64{}
-	for _, c := range s.candidates {
+	chosen, bytes := newSample(All, nil), map[string]int64{}
+	for _, e := range s.candidates {
 		if s.budget > 0 {
-			bytes[c.entry.Path] = min(max(1, c.entry.Size), s.budget)
-			s.budget -= bytes[c.entry.Path]
-			chosen.choose(c.entry)
+			bytes[e.Path] = min(max(1, e.Size), s.budget)
+			s.budget -= bytes[e.Path]
+			chosen.choose(e.Entry)
 		}
 	}
-	return chosen, bytes
-}
-
-func (c *content) judgeRowSample(s *rowSample) {
-	chosen, bytes := s.settle()
 	open := func(e *iceberg.Entry) opened { return c.judgeDataFile(e, true, bytes[e.Path]) }
 	for e, o := range iceberg.InOrder(c.entriesOf(chosen), c.opts.AtOnce, open) {
 		c.rows.take(bytes[e.Path])

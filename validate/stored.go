@@ -14,19 +14,19 @@ import (
 
 // Commit reads a new metadata file and the one that it replaced, and checks the Change. With no previous file
 // to read, it checks the newest snapshot.
-func Commit(ctx context.Context, store Store, metadata Object, opts Options) Result {
-	return CheckFile(ctx, store, Change{Step: Stored, File: metadata}, opts)
+func Commit(ctx context.Context, files store.Store, metadata Object, opts Options) Result {
+	return CheckFile(ctx, files, Change{Step: Stored, File: metadata}, opts)
 }
 
 // Table reads a metadata file, and checks the whole table.
-func Table(ctx context.Context, store Store, metadata Object, opts Options) Result {
-	return CheckFile(ctx, store, Change{Step: Whole, File: metadata}, opts)
+func Table(ctx context.Context, files store.Store, metadata Object, opts Options) Result {
+	return CheckFile(ctx, files, Change{Step: Whole, File: metadata}, opts)
 }
 
 // CheckFile is Check for a Change whose states have yet to be read from its File, within the check's memory.
 // The result is Skip if that is not a table's metadata.
-func CheckFile(ctx context.Context, store Store, change Change, opts Options) Result {
-	c := newCheck(ctx, store, change, opts)
+func CheckFile(ctx context.Context, files store.Store, change Change, opts Options) Result {
+	c := newCheck(ctx, files, change, opts)
 	defer c.budget.Release()
 	m, err := c.readMetadata()
 	switch {
@@ -83,12 +83,8 @@ func (c *check) readPrevious() bool {
 	if previous == "" || iceberg.BaseName(previous) == iceberg.BaseName(file.URI) {
 		return true
 	}
-	var m *iceberg.Metadata
 	likelySize := min(file.Size+file.Size/8, ranged.ReadAhead)
-	_, err := c.Read(c.ctx, previous, likelySize, func(in *ranged.File) (err error) {
-		m, err = iceberg.ReadMetadata(in)
-		return err
-	})
+	m, err := c.metadataAt(previous, likelySize)
 	switch cause := limit.CauseOf(err); {
 	case err == nil:
 		c.change.Before = m
@@ -97,4 +93,13 @@ func (c *check) readPrevious() bool {
 		return false
 	}
 	return true
+}
+
+// metadataAt reads an older metadata file of the table.
+func (c *check) metadataAt(recorded string, likelySize int64) (m *iceberg.Metadata, err error) {
+	_, err = c.Read(c.ctx, recorded, likelySize, func(in *ranged.File) (err error) {
+		m, err = iceberg.ReadMetadata(in)
+		return err
+	})
+	return m, err
 }

@@ -61,7 +61,7 @@ func (c *check) plan(v *content) {
 // resume judges the way from the checkpoint to the head, and makes that the next checkpoint.
 func (c *check) resume(v *content) {
 	head := v.snapshot
-	next := Checkpoint{Snapshot: head.ID, Sequence: head.Sequence, Timestamp: head.Timestamp, Engines: c.engines.String()}
+	next := Checkpoint{Snapshot: head.ID, Sequence: head.Sequence, Timestamp: head.Timestamp, Engines: c.opts.Engines.String()}
 	if left := v.resumed.left; left != nil {
 		moved := c.judgeMove(move{from: left, to: head})
 		moved.findings = where(moved.findings, func(f Finding) bool { return !c.total.found(f) })
@@ -96,18 +96,14 @@ func (c *content) judgeHead() {
 
 // judgeHistory reports what the head's ancestors did to the rows, unless a later commit has undone it.
 func (c *check) judgeHistory(head *iceberg.Snapshot) {
-	ancestors, found, oldest := 0, c.opts.Since == "", head
-	for oldest = range c.Ancestors(head.ID) {
-		if strconv.FormatInt(oldest.ID, 10) == c.opts.Since {
-			found = true
-			break
+	all := slices.Collect(c.Ancestors(head.ID))
+	ancestors := len(c.unaccepted(all))
+	if c.opts.Since != "" && ancestors == len(all) {
+		// A snapshot that has expired came before all that are left.
+		id, _ := strconv.ParseInt(c.opts.Since, 10, 64)
+		if c.Snapshot(id) != nil || all[len(all)-1].ParentID() == iceberg.NoSnapshot {
+			c.total.miss("the commits since snapshot "+c.opts.Since, &limit.Error{Cause: limit.Gone, Detail: "it is not an ancestor of the snapshot that was checked"})
 		}
-		ancestors++
-	}
-	// A snapshot that has expired came before all that are left.
-	id, _ := strconv.ParseInt(c.opts.Since, 10, 64)
-	if !found && (c.Snapshot(id) != nil || oldest.ParentID() == iceberg.NoSnapshot) {
-		c.total.miss("the commits since snapshot "+c.opts.Since, &limit.Error{Cause: limit.Gone, Detail: "it is not an ancestor of the snapshot that was checked"})
 	}
 	depth := c.opts.Commits.Of(ancestors)
 	if depth < ancestors {
@@ -116,7 +112,13 @@ func (c *check) judgeHistory(head *iceberg.Snapshot) {
 	c.result.Coverage.Commits.Of = int64(ancestors)
 	h := c.newHistory()
 	h.counts = true
-	h.walk(head, depth)
-	c.total.include("", &h.tally)
-	c.total.add("", c.confirm(&c.total, h.standing(), head, depth))
+	c.total.add("", h.standingLosses(&c.total, head, depth))
+}
+
+// unaccepted returns the ancestors, newest first, that came after Options.Since.
+func (c *check) unaccepted(ancestors []*iceberg.Snapshot) []*iceberg.Snapshot {
+	if i := slices.IndexFunc(ancestors, func(s *iceberg.Snapshot) bool { return idOf(s) == c.opts.Since }); i >= 0 {
+		return ancestors[:i]
+	}
+	return ancestors
 }

@@ -197,16 +197,10 @@ func (t *transition) judgeClaims() {
 func (t *transition) notInCarried() (removed, added []*iceberg.Entry) {
 	older := func(e *iceberg.Entry) bool { return e.Content == iceberg.Data && e.SnapshotID != t.diff.Snapshot.ID }
 	files := slices.Concat(t.removed, where(t.added, older))
-	keys, subjects := map[iceberg.Key]bool{}, names{}
-	for _, e := range files {
-		keys[e.Key()] = true
-		subjects.add(subjectOf(e))
-	}
+	keys := setOf(files, (*iceberg.Entry).Key)
+	subjects := setOf(files, func(e *iceberg.Entry) uint64 { return iceberg.NameHash(subjectOf(e)) })
 	carried, _ := t.findAbout("whether a file is listed twice", partitionsOf(files).among(t.diff.Carried), subjects, func(e *iceberg.Entry) bool { return keys[e.Key()] })
-	live := map[iceberg.Key]bool{}
-	for _, e := range carried {
-		live[e.Key()] = true
-	}
+	live := setOf(carried, (*iceberg.Entry).Key)
 	notCarried := func(e *iceberg.Entry) bool { return !live[e.Key()] }
 	return where(t.removed, notCarried), where(t.added, notCarried)
 }

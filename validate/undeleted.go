@@ -17,14 +17,9 @@ var errOtherKind = limit.Sampledf("deletes were replaced by deletes that cannot 
 
 // judgeUndeleted finds the data files that stay, and of which fewer rows are deleted than before.
 func (t *transition) judgeUndeleted() {
-	leaving, coming := setOf(t.leaving), setOf(t.coming)
-	suspects, set := names{}, partitions{}
-	for path, partition := range t.touched {
-		if t.undeleted(&iceberg.Entry{Path: path, Partition: partition, Rows: -1}, leaving, coming) != nil {
-			suspects.add(path)
-			set.add(partition)
-		}
-	}
+	itself := func(f *deletes.File) *deletes.File { return f }
+	leaving, coming := setOf(t.leaving, itself), setOf(t.coming, itself)
+	suspects, set := t.touchedWhere(func(data *iceberg.Entry) bool { return t.undeleted(data, leaving, coming) != nil })
 	if len(suspects) == 0 {
 		return
 	}
@@ -51,14 +46,6 @@ func (t *transition) judgeUndeleted() {
 		rows := int64(m.Positions.GetCardinality())
 		t.loseDeletes(&rules.Undeleted{Commit: t.commit, Data: m.Data, Deletes: m.Deletes.Entry, Rows: rows}, m.Positions)
 	}
-}
-
-func setOf(files []*deletes.File) map[*deletes.File]bool {
-	set := make(map[*deletes.File]bool, len(files))
-	for _, f := range files {
-		set[f] = true
-	}
-	return set
 }
 
 func (t *transition) loseDeletes(u *rules.Undeleted, positions *roaring64.Bitmap) {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/icevet/icevet/internal/plain"
 )
@@ -39,8 +40,8 @@ func (list Engines) String() string {
 	return strings.Join(pairs, ",")
 }
 
-// Newest returns each engine of the table of outcomes, in the newest release that it names.
-func Newest() (list Engines) {
+// Newest returns each engine of the table of outcomes, in the newest release that it names. The list is shared.
+var Newest = sync.OnceValue(func() (list Engines) {
 	for _, row := range Rows() {
 		name := strings.ToLower(row.Engine)
 		i := slices.IndexFunc(list, func(e Engine) bool { return e.Name == name })
@@ -51,7 +52,7 @@ func Newest() (list Engines) {
 		}
 	}
 	return list
-}
+})
 
 const mostEngines = 32
 

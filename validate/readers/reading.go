@@ -20,11 +20,9 @@ const Unchecked = "unchecked"
 // Read says what an engine does with a table that has these subjects. The worst outcome prevails, with the best
 // evidence of it. That it reads is only as certain as the weakest evidence.
 func (e Engine) Read(subjects ...string) Reading {
-	var rows []Row
-	for _, subject := range append([]string{string(PlainTable)}, subjects...) {
-		row := Lookup(subject, e)
-		row.Subject = subject
-		rows = append(rows, row)
+	rows := []Row{Lookup(string(PlainTable), e)}
+	for _, subject := range subjects {
+		rows = append(rows, Lookup(subject, e))
 	}
 	doubt := func(row Row) int {
 		if row.Versions.Has(e.Version) {

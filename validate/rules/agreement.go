@@ -36,9 +36,7 @@ var _ = define(Rule{
 	Spec:    "file_size_in_bytes is the file's size. Readers look for the footer there.",
 	Remedy:  "Run `icevet repair`. Never overwrite a committed file.",
 }, OnDescribed.check(func(d *Described, r *report) {
-	if d.File.Size != d.Size {
-		r.found("the file has %d bytes, but the manifest says %d", d.File.Size, d.Size).as(sizeVariant(d.File.Size, d.Size)).values(d.File.Size, d.Size)
-	}
+	r.size(d.File.Size, d.Size)
 }))
 
 var _ = define(Rule{
@@ -134,9 +132,12 @@ func (r *report) rowCount(d *Described) {
 	}
 }
 
-func sizeVariant(stored, listed int64) string {
-	if listed > stored {
-		return "large"
+func (r *report) size(stored, listed int64) {
+	if stored == listed {
+		return
 	}
-	return ""
+	f := r.found("the file has %d bytes, but the manifest says %d", stored, listed).values(stored, listed)
+	if listed > stored {
+		f.as("large")
+	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Bounded is a position delete file's entry beside the paths and positions that the file has. How much harm
-// wrong bounds do depends on the data files, so it is small enough to be kept until those have been read.
+// wrong bounds do depends on the data files, which are read later, so the driver judges it both ways.
 type Bounded struct {
 	Metrics    iceberg.Metrics
 	Paths, Pos fact.Extent // empty unless all rows were read
@@ -21,7 +21,7 @@ func (d *Described) Bounded() *Bounded {
 	if p == nil {
 		return nil
 	}
-	b := &Bounded{Metrics: iceberg.Metrics{Lower: d.Metrics.Lower, Upper: d.Metrics.Upper}}
+	b := &Bounded{Metrics: d.Metrics}
 	if d.File.Complete && d.formatAgrees() {
 		b.Pos = p.Range
 		for path := range p.LastPos {

@@ -16,10 +16,8 @@ import (
 
 // Stored is a data file's entry beside the size that the store gives.
 type Stored struct {
-	Entry   *iceberg.Entry
-	Size    int64
-	Table   *iceberg.Metadata
-	Aliases map[string]string // of schemes
+	Entry
+	StoredSize int64
 }
 
 // DataFile is a data file's entry beside its footer.
@@ -71,9 +69,7 @@ var _ = define(Rule{
 	Spec:    "file_size_in_bytes is the file's size. Readers look for the footer there.",
 	Remedy:  "If the file was overwritten, restore its earlier object version. Otherwise: " + runRepair,
 }, OnStored.check(func(s *Stored, r *report) {
-	if s.Size != s.Entry.Size {
-		r.found("the file has %d bytes, but the manifest says %d", s.Size, s.Entry.Size).as(sizeVariant(s.Size, s.Entry.Size)).values(s.Size, s.Entry.Size)
-	}
+	r.size(s.StoredSize, s.Size)
 }))
 
 var _ = define(Rule{
@@ -82,8 +78,8 @@ var _ = define(Rule{
 	Spec:    "file_path is the file's full URI. An engine picks the file system by its scheme.",
 	Remedy:  "If every engine can open the bucket both ways, set a scheme alias. Otherwise: " + rollBackCommit,
 }, OnStored.check(func(s *Stored, r *report) {
-	if _, inside := store.Parse(s.Entry.Path).Below(store.Parse(s.Table.Location)); inside {
-		r.scheme(&Entry{Entry: s.Entry, Table: s.Table, Aliases: s.Aliases}, false)
+	if _, inside := store.Parse(s.Path).Below(store.Parse(s.Table.Location)); inside {
+		r.scheme(&s.Entry, false)
 	}
 }))
 

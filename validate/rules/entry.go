@@ -10,7 +10,7 @@ import (
 	"github.com/icevet/icevet/internal/store"
 )
 
-// Entry is the live entry of a delete file.
+// Entry is the live entry of a delete file, or in Stored of a data file.
 type Entry struct {
 	*iceberg.Entry
 	Table        *iceberg.Metadata

@@ -96,14 +96,10 @@ func (r *report) redefinedDefault(d *DataFile, f *iceberg.Field) {
 		forms = []iceberg.Field{*first}
 	}
 	_, inStruct := d.ByID[f.Parent]
+	current, _ := d.Table.Columns() // a rule objects to one that does not parse
 	differs := func(form iceberg.Field) bool { return !f.SameDefault(form) }
-	if (inStruct || f.Parent == iceberg.TopLevel) && f == d.currentField(f.ID) && slices.ContainsFunc(forms, differs) {
+	if (inStruct || f.Parent == iceberg.TopLevel) && f == current.Field(f.ID) && slices.ContainsFunc(forms, differs) {
 		r.found("the initial-default of column %q has changed, and with it that column in every row of this file", d.Schema.Path(f)).
 			in(d.Schema.Path(f)).as("default").Rows = d.Rows
 	}
-}
-
-func (d *DataFile) currentField(id int64) *iceberg.Field {
-	current, _ := d.Table.Columns()
-	return current.Field(id)
 }

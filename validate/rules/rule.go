@@ -4,6 +4,7 @@ package rules
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -38,12 +39,12 @@ const (
 	HistoryScope  Scope = "history"  // in what a commit did to the rows; it stands until a later one undoes that
 )
 
-var list []*Rule
+var byID = map[string]Rule{}
 
-// define adds a rule, with its checks, to the list.
+// define adds a rule, with its checks.
 func define(rule Rule, checks ...func(*Rule)) *Rule {
 	rule.Fix = cmp.Or(rule.Fix, FixManual)
-	list = append(list, &rule)
+	byID[rule.ID] = rule
 	for _, register := range checks {
 		register(&rule)
 	}
@@ -51,18 +52,12 @@ func define(rule Rule, checks ...func(*Rule)) *Rule {
 }
 
 // All returns every rule, ordered by id.
-func All() (all []Rule) {
-	for _, r := range list {
-		all = append(all, *r)
-	}
-	slices.SortFunc(all, func(a, b Rule) int { return strings.Compare(a.ID, b.ID) })
-	return all
+func All() []Rule {
+	return slices.SortedFunc(maps.Values(byID), func(a, b Rule) int { return strings.Compare(a.ID, b.ID) })
 }
 
 // Lookup returns the rule with the given id.
 func Lookup(id string) (Rule, bool) {
-	if i := slices.IndexFunc(list, func(r *Rule) bool { return r.ID == id }); i >= 0 {
-		return *list[i], true
-	}
-	return Rule{}, false
+	rule, known := byID[id]
+	return rule, known
 }
