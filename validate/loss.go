@@ -135,7 +135,7 @@ func (t *transition) findReplaced() (r replacement) {
 		for _, e := range entries {
 			delete(r.partitions, e.Partition.String())
 		}
-		t.budget.Shrink(t.budget.Used() - bytesOf(entries))
+		t.budget.Shrink(t.budget.Used() - iceberg.BytesOf(entries))
 		return len(r.partitions) > 0
 	})
 	if !complete {

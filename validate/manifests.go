@@ -66,7 +66,7 @@ func (c *check) search(t *tally, what string, manifests []iceberg.ManifestFile, 
 			t.leaveOut(what+", in manifest "+m.Path, limit.Unsupportedf("an earlier commit's file is damaged: %v", m.Err))
 		}
 		complete = complete && m.Err == nil
-		if err := cmp.Or(c.reserve(bytesOf(entries)), c.budget.Tick()); err != nil {
+		if err := cmp.Or(c.reserve(iceberg.BytesOf(entries)), c.budget.Tick()); err != nil {
 			t.miss(what, err)
 			return false
 		}
@@ -90,13 +90,6 @@ func (c *check) find(t *tally, what string, manifests []iceberg.ManifestFile, ma
 	return found, complete
 }
 
-func bytesOf(entries []*iceberg.Entry) (size int64) {
-	for _, e := range entries {
-		size += e.Bytes()
-	}
-	return size
-}
-
 // where returns the items that match, in a new slice.
 func where[T any](items []T, match func(T) bool) (matching []T) {
 	for _, item := range items {
@@ -118,7 +111,6 @@ func setOf[T any, K comparable](items []T, key func(T) K) map[K]bool {
 
 func entryPath(e *iceberg.Entry) string          { return e.Path }
 func manifestPath(m iceberg.ManifestFile) string { return m.Path }
-func anyEntry(*iceberg.Entry) bool               { return true }
 
 func withLiveFiles(manifests []iceberg.ManifestFile) []iceberg.ManifestFile {
 	return where(manifests, func(m iceberg.ManifestFile) bool { return iceberg.Live(m.Files) != 0 })

@@ -21,7 +21,7 @@ type outline struct {
 	unscoped []*iceberg.Entry // its other deletes
 }
 
-func (o outline) bytes() int64 { return 8*int64(len(o.names)) + bytesOf(o.unscoped) }
+func (o outline) bytes() int64 { return 8*int64(len(o.names)) + iceberg.BytesOf(o.unscoped) }
 
 func (o *outlines) forget(manifest string) {
 	o.bytes -= o.manifests[manifest].bytes()
@@ -103,13 +103,13 @@ func (h *history) findAbout(what string, manifests []iceberg.ManifestFile, wante
 			found = append(found, where(known.unscoped, match)...)
 		}
 	}
-	complete = h.search(&h.tally, what, unknown, iceberg.LiveWhere(anyEntry), func(m *iceberg.Manifest, entries []*iceberg.Entry) bool {
+	complete = h.search(&h.tally, what, unknown, iceberg.LiveWhere(iceberg.Every), func(m *iceberg.Manifest, entries []*iceberg.Entry) bool {
 		if m.Err == nil {
 			h.outlines.noteManifest(m.Path, entries)
 		}
 		matching := where(entries, match)
 		found = append(found, matching...)
-		h.budget.Shrink(h.budget.Used() - bytesOf(entries) + bytesOf(matching))
+		h.budget.Shrink(h.budget.Used() - iceberg.BytesOf(entries) + iceberg.BytesOf(matching))
 		return true
 	})
 	more, rest := h.find(&h.tally, what, likely, match)

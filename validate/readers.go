@@ -12,9 +12,6 @@ import (
 
 // This file applies what package readers knows to a check. It reads nothing.
 
-// GapInEngines is the What of the gap that a malformed property leaves.
-const GapInEngines = "the table's engines"
-
 // chooseEngines takes the table's own list before that of the options.
 func (c *check) chooseEngines() {
 	if _, own := c.Properties[readers.Property]; !own || c.opts.NoEngines {
@@ -22,7 +19,7 @@ func (c *check) chooseEngines() {
 	}
 	var err error
 	if c.opts.Engines, err = readers.Parse(c.Properties.Text(readers.Property)); err != nil {
-		g := newGap(GapInEngines, limit.Unsupportedf("in the property %s, %v", readers.Property, err))
+		g := newGap("the table's engines", limit.Unsupportedf("in the property %s, %v", readers.Property, err))
 		g.Blocking, g.BadProperty = true, true
 		c.total.addGap(gap{Gap: g})
 	}

@@ -46,7 +46,7 @@ func (c *check) judgeOtherRefs(main *content) {
 // pathsOf returns the hashes of the live files' paths.
 func (c *check) pathsOf(manifests []iceberg.ManifestFile) map[uint64]bool {
 	paths := map[uint64]bool{}
-	for _, entries := range c.Entries(c.ctx, manifests, iceberg.LiveWhere(anyEntry)) {
+	for _, entries := range c.Entries(c.ctx, manifests, iceberg.LiveWhere(iceberg.Every)) {
 		for _, e := range entries {
 			paths[iceberg.Key{Path: e.Path}.Hash()] = true
 		}

@@ -70,7 +70,7 @@ func (c *content) judgeRowIDs(ids rowIDs) {
 		}
 	}
 	if first < given {
-		older, _ := c.find(&c.tally, what, carried, anyEntry)
+		older, _ := c.find(&c.tally, what, carried, iceberg.Every)
 		for _, e := range older {
 			e.Fate = iceberg.Carried
 			ids.add(e)

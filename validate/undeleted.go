@@ -150,14 +150,14 @@ func (t *transition) reachedBy(files []*deletes.File) map[*deletes.File]*iceberg
 		ranges[keys] = deletes.NewKeyRanges(t.Metadata, files[0].Keys)
 	}
 	t.search(&t.tally, what, manifests, keep, func(_ *iceberg.Manifest, data []*iceberg.Entry) bool {
-		used := t.budget.Used() - bytesOf(data)
+		used := t.budget.Used() - iceberg.BytesOf(data)
 		for _, e := range data {
 			for _, r := range ranges {
 				r.Add(e)
 			}
 			e.DropMetrics()
 		}
-		t.budget.Shrink(used + bytesOf(data) + int64(len(data)*len(ranges))*limit.PerPath)
+		t.budget.Shrink(used + iceberg.BytesOf(data) + int64(len(data)*len(ranges))*limit.PerPath)
 		return true
 	})
 	for keys, files := range byKeys {

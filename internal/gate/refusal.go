@@ -82,7 +82,7 @@ func (v *verdict) whyUnchecked() []string {
 		todo = restartLoop + " Ask whoever runs the gate, and the job will go on by itself."
 	}
 	why := obstacles[v.Obstacle().Cause]
-	if v.Obstacle().What == validate.GapInEngines { // the writer's own mistake
+	if v.Obstacle().BadProperty { // the writer's own mistake
 		why, todo = plain.Clip(v.Obstacle().Detail, textBytes), "Correct the property."
 	}
 	return []string{
