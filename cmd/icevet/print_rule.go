@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/icevet/icevet/validate/rules"
@@ -21,22 +20,4 @@ func printRules(w io.Writer) error {
 // explainRule explains one rule, in text that is also Markdown.
 func explainRule(r rules.Rule) string {
 	return fmt.Sprintf("## %s\n\n%s\n\n- Status: %s (%s)\n- Spec: %s\n- Remedy: %s\n", r.ID, r.Summary, r.Severity, r.Effect, r.Spec, r.Remedy)
-}
-
-// ruleReference is the text of docs/rules.md.
-func ruleReference() string {
-	var b strings.Builder
-	b.WriteString(`# Rules
-
-<!-- Generated from the rule list in validate/ by "make docs". -->
-
-` + "`icevet explain RULE`" + ` prints a rule with what each engine does. [Readers](readers.md) has that for all rules.
-
-| Rule | Status | Fault | What Iceberg requires | Remedy |
-|---|---|---|---|---|
-`)
-	for _, r := range rules.All() {
-		fmt.Fprintf(&b, "| <a id=%q></a>%[1]s | %s | %s | %s | %s |\n", r.ID, r.Severity, r.Summary, r.Spec, r.Remedy)
-	}
-	return b.String()
 }
