@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2"
@@ -46,8 +45,8 @@ A catalog may have removed old metadata files. "icevet table" judges their commi
 	flags := cmd.Flags()
 	name := flags.String("topic", "", "the events topic, as projects/P/topics/T")
 	dryRun := flags.Bool("dry-run", false, "list the objects and publish nothing")
-	include := flags.StringArray("include", nil, "send only objects whose name matches one of these `globs`")
-	exclude := flags.StringArray("exclude", nil, "leave out objects whose name matches one of these `globs`")
+	flags.StringArray("include", nil, "send only objects whose name matches one of these `globs`")
+	flags.StringArray("exclude", nil, "leave out objects whose name matches one of these `globs`")
 	cmd.RunE = func(cmd *cobra.Command, prefixes []string) (err error) {
 		ctx, b := cmd.Context(), backfill{out: cmd.OutOrStdout()}
 		for i, prefix := range prefixes {
@@ -56,7 +55,7 @@ A catalog may have removed old metadata files. "icevet table" judges their commi
 				return fmt.Errorf("%q is not a location such as gs://bucket/folder/; `icevet check` takes local files", prefix)
 			}
 		}
-		if b.filter, err = settings.ParseFilter(strings.Join(*include, ","), strings.Join(*exclude, ",")); err != nil {
+		if b.filter, err = parseFilter(flags); err != nil {
 			return err
 		}
 		if *name == "" && !*dryRun {

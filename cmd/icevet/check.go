@@ -7,10 +7,10 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/icevet/icevet/internal/command"
 	"github.com/icevet/icevet/internal/settings"
@@ -19,8 +19,7 @@ import (
 )
 
 func checkCommand() *cobra.Command {
-	var flags checkFlags
-	var include, exclude []string
+	c := &checker{faulty: map[string]bool{}}
 	cmd := &cobra.Command{
 		Use:   "check TARGET...",
 		Short: "Check files, folders and gs:// prefixes",
@@ -35,51 +34,47 @@ out every file, else 0.
 ` + silencesHelp,
 		Example: "  icevet check gs://lake/sales/orders/data/\n  icevet check --json --depth footer ./warehouse",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, targets []string) error {
-			filter, err := settings.ParseFilter(strings.Join(include, ","), strings.Join(exclude, ","))
-			if err != nil {
-				return err
-			}
-			report, opts, err := flags.start(cmd)
-			if err != nil {
-				return err
-			}
-			c := checker{stores: newRouter(cmd.Context(), nil), filter: filter, opts: opts, report: report, faulty: map[string]bool{}}
-			c.reach = new(catalogFlags).reach(report.threshold)
-			for _, target := range targets {
-				c.check(cmd.Context(), store.Canonical(target))
-			}
-			if cmd.Context().Err() != nil {
-				report.add(unopened("the remaining files", context.Cause(cmd.Context())))
-			}
-			remark := ""
-			if c.leftOut > 0 {
-				remark = fmt.Sprintf("; %d left out by name", c.leftOut)
-			}
-			err = report.finish(ending{noun: "file", remark: remark, next: c.next})
-			if err != nil || c.leftOut == 0 || len(report.counts) > 0 {
-				return err
-			}
-			return allLeftOut(c.example)
-		},
+		RunE:    c.run,
 	}
-	flags.register(cmd, "file", 10*time.Minute)
-	cmd.Flags().StringArrayVar(&include, "include", nil, "check only files that match these `globs`, separated by commas")
-	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out files that match these `globs`, separated by commas")
+	c.addFlags(cmd.Flags(), "file", 10*time.Minute)
+	cmd.Flags().StringArray("include", nil, "check only files that match these `globs`, separated by commas")
+	cmd.Flags().StringArray("exclude", nil, "leave out files that match these `globs`, separated by commas")
 	return cmd
 }
 
 type checker struct {
-	stores  store.Router
+	report
+	opener
 	filter  settings.Filter
-	opts    validate.Options
-	report  *report
 	leftOut int
 	example string // of the names that were left out
 
-	reach           command.Reach
-	tables, repairs command.List    // for the first few tables that have faulty files
-	faulty          map[string]bool // whether a table is among those
+	tables command.List    // for the first few tables that have faulty files
+	faulty map[string]bool // whether a table is among those
+}
+
+func (c *checker) run(cmd *cobra.Command, targets []string) (err error) {
+	ctx := cmd.Context()
+	if c.filter, err = parseFilter(cmd.Flags()); err != nil {
+		return err
+	}
+	if c.opener, err = c.start(cmd); err != nil {
+		return err
+	}
+	for _, target := range targets {
+		c.check(ctx, store.Canonical(target))
+	}
+	if ctx.Err() != nil {
+		c.add(unopened("the remaining files", validate.KindOther, context.Cause(ctx)))
+	}
+	end := ending{noun: "file", next: c.next}
+	if c.leftOut > 0 {
+		end.remark = fmt.Sprintf("; %d left out by name", c.leftOut)
+	}
+	if err := c.finish(end); err != nil || c.leftOut == 0 || len(c.counts) > 0 {
+		return err
+	}
+	return allLeftOut(c.example)
 }
 
 const mostHinted = 20
@@ -100,7 +95,7 @@ func (c *checker) add(result validate.Result) {
 	c.faulty[table] = c.faulty[table] || len(c.faulty) < mostHinted
 	if c.faulty[table] {
 		c.tables.Add(c.reach.On("table", "", table))
-		if validate.Repairable(result.Findings, c.report.threshold) {
+		if validate.Repairable(result.Findings, c.threshold) {
 			c.repairs.Add(c.reach.On("repair", "", table))
 		}
 	}
@@ -117,10 +112,10 @@ func (c *checker) next(w io.Writer) {
 	default:
 		printHints(w, "To see whether a table is faulty now, run:", c.tables)
 	}
-	if len(c.report.advice)+len(c.repairs) > 0 {
+	if len(c.advice)+len(c.repairs) > 0 {
 		fmt.Fprintln(w, "\nIf it is:")
 	}
-	c.report.advise(w, c.repairs)
+	c.advise(w)
 }
 
 // check works through a target in batches, so that memory stays flat and results keep the listing's order.
@@ -138,16 +133,15 @@ func (c *checker) check(ctx context.Context, target string) {
 			next <- i
 		}
 		close(next)
-		var group errgroup.Group
+		var group sync.WaitGroup
 		for range min(workers, len(batch)) {
-			group.Go(func() error {
+			group.Go(func() {
 				for i := range next {
 					results[i] = validate.File(ctx, batch[i], c.opts)
 				}
-				return nil
 			})
 		}
-		_ = group.Wait()
+		group.Wait()
 		for _, result := range results[:len(batch)] {
 			if ctx.Err() == nil || result.Status != validate.Unchecked {
 				c.add(result)
@@ -163,7 +157,7 @@ func (c *checker) check(ctx context.Context, target string) {
 			c.leftOut, c.example = c.leftOut+1, namesIn(target, obj.URI)[0]
 		case err != nil:
 			flush()
-			c.report.add(unopened(obj.URI, err))
+			c.add(unopened(obj.URI, validate.KindOther, err))
 		default:
 			batch = append(batch, obj)
 			if len(batch) == batchFiles {

@@ -144,7 +144,7 @@ func (c *demoCloud) show(ctx context.Context, out io.Writer, n int, step demoSte
 			attributes = append(attributes, key+"="+r.Message.Attributes[key])
 		}
 		var text strings.Builder
-		printResult(&text, r.Result)
+		printResult(&text, r.Result, silencer{}, false)
 		quote(out, "Pub/Sub: "+strings.Join(attributes, " "), text.String())
 		if r.Kind == validate.KindCommit && r.Status == validate.Fail && len(r.Readers) > 0 {
 			text.Reset()

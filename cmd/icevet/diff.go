@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,14 +16,11 @@ import (
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/plain"
-	"github.com/icevet/icevet/internal/settings"
-	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/scan"
 )
 
 func diffCommand() *cobra.Command {
-	var catalogs catalogFlags
-	var from, to, aliases string
+	var from, to string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "diff TABLE",
@@ -38,19 +34,14 @@ and no row is printed. A snapshot is given by its id, or by a branch or tag.
 Exit status: 0 if the rows could be compared, else 2.`,
 		Example: "  icevet diff gs://lake/sales/orders\n  icevet diff sales.orders --catalog prod --from main --to audit",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, targets []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			var opts validate.Options
-			if opts.SchemeAliases, err = settings.ParseAliases(aliases); err != nil {
-				return fmt.Errorf("--scheme-aliases: %w", err)
-			}
-			s, err := catalogs.oneSubject(cmd)
+			t, err := openOne(cmd)
 			if err != nil {
 				return err
 			}
-			t, err := opener{newRouter(ctx, opts.SchemeAliases), targets}.open(ctx, s, opts)
-			if err := cmp.Or(err, t.doubt); err != nil {
-				return fmt.Errorf("%s: %w", t.target, err)
+			if t.doubt != nil {
+				return fmt.Errorf("%s: %w", t.target, t.doubt)
 			}
 			table, err := t.read(ctx)
 			if err != nil {
@@ -60,9 +51,9 @@ Exit status: 0 if the rows could be compared, else 2.`,
 			if err != nil {
 				return err
 			}
-			d.Table = s.name()
+			d.Table = t.name
 			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(d)
+				return printJSON(cmd.OutOrStdout(), d)
 			}
 			return d.print(cmd.OutOrStdout())
 		},
@@ -70,8 +61,7 @@ Exit status: 0 if the rows could be compared, else 2.`,
 	cmd.Flags().StringVar(&from, "from", "", "the `SNAPSHOT` to start from, if not the parent of --to")
 	cmd.Flags().StringVar(&to, "to", iceberg.Main, "the `SNAPSHOT` to go to")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON")
-	catalogs.register(cmd)
-	registerAliases(cmd, &aliases)
+	addTableFlags(cmd.Flags())
 	return cmd
 }
 

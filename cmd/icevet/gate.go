@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"net"
-	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -54,9 +52,7 @@ the requests under way. A flag overrides its variable.`,
 			return fmt.Errorf("--listen: %w", err)
 		}
 		defer l.Close()
-		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(gateHeap)
-		}
+		limitHeap(gateHeap)
 		log := cloudlog.New(cmd.ErrOrStderr())
 		g, err := gate.Open(cmd.Context(), config, log)
 		if err != nil {
@@ -70,16 +66,7 @@ the requests under way. A flag overrides its variable.`,
 }
 
 func flagsOrVariables(flags *pflag.FlagSet) gate.Source {
-	return func(s gate.Setting) (text, name string) {
-		flag := flags.Lookup(s.Flag)
-		if text := os.Getenv(s.Variable()); text != "" && !flag.Changed {
-			return text, s.Variable()
-		}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			return strings.Join(list.GetSlice(), ","), "--" + s.Flag
-		}
-		return flag.Value.String(), "--" + s.Flag
-	}
+	return func(s gate.Setting) (text, name string) { return flagText(flags, s.Flag) }
 }
 
 // listenAt also takes a bare port, which stays on this machine, and a URL.

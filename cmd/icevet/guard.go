@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -13,16 +11,11 @@ import (
 	"github.com/icevet/icevet/cmd/icevet/internal/audit"
 	"github.com/icevet/icevet/internal/iceberg"
 	incidents "github.com/icevet/icevet/internal/incident"
-	"github.com/icevet/icevet/internal/settings"
 	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/rules"
 )
 
 func guardCommand() *cobra.Command {
-	var catalogs catalogFlags
-	var scope scopeFlags
-	var bucket stateFlag
-	var aliases string
 	cmd := &cobra.Command{
 		Use:   "guard TABLE",
 		Short: "Exit with 0 only if it is safe to compact a table and to expire its snapshots",
@@ -33,42 +26,29 @@ open incident blocks too. Silences and acknowledgements do not count. A loss tha
 Exit status: 1 if the table fails or has an open incident, else 2 if it could not be checked in full, else 0.`,
 		Example: "  icevet guard sales.orders --catalog prod && ./compact-orders",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, targets []string) (err error) {
-			opts := validate.Options{NoEngines: true} // a compaction may be what lets an engine read the table
-			if opts.SchemeAliases, err = settings.ParseAliases(aliases); err != nil {
-				return fmt.Errorf("--scheme-aliases: %w", err)
-			}
-			if err := scope.apply(&opts); err != nil {
-				return err
-			}
-			subject, err := catalogs.oneSubject(cmd)
-			if err != nil {
-				return err
-			}
-			limitHeap()
-			t, err := opener{newRouter(cmd.Context(), opts.SchemeAliases), targets}.open(cmd.Context(), subject, opts)
-			if err != nil {
-				return fmt.Errorf("%s: %w", t.target, err)
-			}
-			return guard(cmd.Context(), cmd.OutOrStdout(), t, &bucket)
-		},
+		RunE:    guard,
 	}
-	catalogs.register(cmd)
-	scope.register(cmd)
-	bucket.register(cmd.Flags())
-	registerAliases(cmd, &aliases)
+	addTableFlags(cmd.Flags())
+	addScopeFlags(cmd.Flags())
+	addStateFlag(cmd.Flags())
 	return cmd
 }
 
-func guard(ctx context.Context, w io.Writer, t openTable, bucket *stateFlag) error {
+func guard(cmd *cobra.Command, _ []string) error {
+	limitHeap(tableHeap)
+	t, err := openOne(cmd)
+	if err != nil {
+		return err
+	}
+	t.opts.NoEngines = true // a compaction may be what lets an engine read the table
 	var blocking []string
-	if strings.TrimSpace(bucket.given) != "" {
-		var err error
-		if blocking, err = t.heedIncident(ctx, bucket); err != nil {
+	if bucket, _ := flagText(cmd.Flags(), "state-bucket"); strings.TrimSpace(bucket) != "" {
+		if blocking, err = t.heedIncident(cmd); err != nil {
 			return err
 		}
 	}
-	result := (&tableChecker{}).demand(t.check(ctx))
+	result := t.check(cmd.Context())
+	w := cmd.OutOrStdout()
 	printTable(w, audit.Digest(result), false, false)
 	if len(blocking) > 0 {
 		printLine(w, "INCIDENT", "one is open, for "+strings.Join(blocking, ", "))
@@ -86,8 +66,9 @@ func guard(ctx context.Context, w io.Writer, t openTable, bucket *stateFlag) err
 }
 
 // heedIncident accepts the losses that have been closed by hand, and returns the rules of the faults that still block.
-func (t *openTable) heedIncident(ctx context.Context, bucket *stateFlag) (blocking []string, _ error) {
-	book, err := bucket.open(ctx)
+func (t *openTable) heedIncident(cmd *cobra.Command) (blocking []string, _ error) {
+	ctx := cmd.Context()
+	book, err := openBook(cmd)
 	if err != nil {
 		return nil, err
 	}

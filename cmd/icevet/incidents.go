@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,14 +9,13 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/icevet/icevet/internal/store"
-	"github.com/icevet/icevet/validate"
-
 	"github.com/spf13/cobra"
 
 	incidents "github.com/icevet/icevet/internal/incident"
 	"github.com/icevet/icevet/internal/plain"
 	"github.com/icevet/icevet/internal/settings"
+	"github.com/icevet/icevet/internal/store"
+	"github.com/icevet/icevet/validate"
 )
 
 // listedIncident is a line of --json.
@@ -38,7 +36,6 @@ type listedIncident struct {
 }
 
 func incidentsCommand() *cobra.Command {
-	var bucket stateFlag
 	cmd := &cobra.Command{
 		Use:   "incidents",
 		Short: "List the tables that are faulty now, or show, quiet or close their incidents",
@@ -47,34 +44,30 @@ got, when the incident opened, the rules, the number of files, the writer, and u
 		Example: "  icevet incidents --state-bucket my-project-icevet-state\n  icevet incidents show sales.orders",
 		Args:    cobra.NoArgs,
 	}
-	bucket.register(cmd.PersistentFlags())
+	addStateFlag(cmd.PersistentFlags())
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object for each incident")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		silences, err := newSilencer()
 		if err != nil {
 			return err
 		}
-		book, err := bucket.open(cmd.Context())
-		if err != nil {
-			return err
-		}
-		open, err := book.List(cmd.Context())
+		_, open, err := openIncidents(cmd)
 		if err != nil {
 			return err
 		} else if len(open) == 0 {
 			fmt.Fprintln(cmd.ErrOrStderr(), "No incident is open.")
 		}
-		lines, columns := json.NewEncoder(cmd.OutOrStdout()), tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		columns := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		for _, in := range open {
 			if l := listIncident(in, silences); *asJSON {
-				err = errors.Join(err, lines.Encode(l))
+				err = errors.Join(err, printJSON(cmd.OutOrStdout(), l))
 			} else {
 				fmt.Fprintln(columns, l)
 			}
 		}
 		return errors.Join(err, columns.Flush())
 	}
-	cmd.AddCommand(showCommand(&bucket), ackCommand(&bucket), closeCommand(&bucket))
+	cmd.AddCommand(showCommand(), ackCommand(), closeCommand())
 	return cmd
 }
 
@@ -116,7 +109,7 @@ func (l listedIncident) String() string {
 
 const tablesHelp = "A table is given by its name or location, or by a glob such as 'sales.*'."
 
-func closeCommand(bucket *stateFlag) *cobra.Command {
+func closeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "close TABLE...",
 		Short: "End incidents without a check",
@@ -125,12 +118,12 @@ again. What their commits did to the rows is accepted.
 ` + tablesHelp,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, targets []string) error {
-			return changeIncidents(cmd, bucket, targets, "Closed", func(in *incidents.Incident) { in.Close(time.Now()) })
+			return changeIncidents(cmd, targets, "Closed", func(in *incidents.Incident) { in.Close(time.Now()) })
 		},
 	}
 }
 
-func ackCommand(bucket *stateFlag) *cobra.Command {
+func ackCommand() *cobra.Command {
 	var untilText, reason string
 	cmd := &cobra.Command{
 		Use:   "ack TABLE... --until DATE --reason TEXT",
@@ -150,7 +143,7 @@ announced. The gate and icevet guard go on as before.
 			case reason == "":
 				return errors.New("--reason is empty; say why, for whoever is on call next")
 			}
-			return changeIncidents(cmd, bucket, targets, "Quieted", func(in *incidents.Incident) { in.Acknowledge(until, reason, time.Now()) })
+			return changeIncidents(cmd, targets, "Quieted", func(in *incidents.Incident) { in.Acknowledge(until, reason, time.Now()) })
 		},
 	}
 	cmd.Flags().StringVar(&untilText, "until", "", "the last quiet day in UTC, such as 2027-01-31, or a time")
@@ -159,12 +152,8 @@ announced. The gate and icevet guard go on as before.
 }
 
 // changeIncidents changes none unless every target has some.
-func changeIncidents(cmd *cobra.Command, bucket *stateFlag, targets []string, did string, step func(*incidents.Incident)) error {
-	book, err := bucket.open(cmd.Context())
-	if err != nil {
-		return err
-	}
-	open, err := book.List(cmd.Context())
+func changeIncidents(cmd *cobra.Command, targets []string, did string, step func(*incidents.Incident)) error {
+	book, open, err := openIncidents(cmd)
 	if err != nil {
 		return err
 	}

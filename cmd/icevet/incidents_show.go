@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,7 @@ import (
 	"github.com/icevet/icevet/notify"
 )
 
-func showCommand(bucket *stateFlag) *cobra.Command {
+func showCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show TABLE",
 		Short: "Tell the story of a table's last incidents",
@@ -26,7 +25,7 @@ rollback discarded. An incident is kept for 15 days after its end.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object for each incident")
 	cmd.RunE = func(cmd *cobra.Command, targets []string) error {
-		book, err := bucket.open(cmd.Context())
+		book, err := openBook(cmd)
 		if err != nil {
 			return err
 		}
@@ -39,7 +38,7 @@ rollback discarded. An incident is kept for 15 days after its end.`,
 					printRecord(cmd.OutOrStdout(), cmp.Or(in.Name, in.Table), record)
 					continue
 				}
-				err = errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
+				err = errors.Join(err, printJSON(cmd.OutOrStdout(), struct {
 					Table string `json:"table"`
 					Name  string `json:"table_name,omitempty"`
 					incidents.Record

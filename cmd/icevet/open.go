@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,62 +16,40 @@ import (
 	"github.com/icevet/icevet/validate"
 )
 
-// subject is a table of the catalog, or else a folder or a metadata file.
-type subject struct {
-	table  *catalog.Table
-	target string
-}
-
-// name is what the user calls it.
-func (s subject) name() string {
-	if s.table != nil {
-		return s.table.String()
-	}
-	return s.target
-}
-
-// subjects returns the tables that a command's targets stand for. With a catalog, no target stands for all.
-func (f *catalogFlags) subjects(cmd *cobra.Command) (subjects []subject, unfound catalog.Failures, err error) {
-	targets := cmd.Flags().Args()
-	rest, err := f.connect(cmd.Context(), cmd)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case rest != nil:
-		f.used = true
-		subjects, unfound = rest.subjects(cmd.Context(), targets, f.catalog)
-		return subjects, unfound, nil
-	case len(targets) == 0:
-		return nil, nil, errors.New("give a table's folder or metadata file, or --catalog")
-	}
-	for _, target := range targets {
-		subjects = append(subjects, subject{target: store.Canonical(target)})
-	}
-	return subjects, nil, nil
-}
-
-// oneSubject is subjects for a command that takes a single table.
-func (f *catalogFlags) oneSubject(cmd *cobra.Command) (subject, error) {
-	subjects, unfound, err := f.subjects(cmd)
-	switch {
-	case err != nil:
-		return subject{}, err
-	case len(unfound) > 0:
-		return subject{}, fmt.Errorf("%s: %w", unfound[0].Names[0], unfound[0].Errs[0])
-	case len(subjects) != 1:
-		return subject{}, fmt.Errorf("%s stands for %d tables; give one", cmd.Flags().Arg(0), len(subjects))
-	}
-	return subjects[0], nil
-}
-
 // opener finds the current metadata file of subjects.
 type opener struct {
 	stores  store.Router
 	targets []string // as they were typed
+	opts    validate.Options
+}
+
+func newOpener(cmd *cobra.Command) (opener, error) {
+	opts, err := parseOptions(cmd.Flags())
+	return opener{newRouter(cmd.Context()), cmd.Flags().Args(), opts}, err
+}
+
+// openOne opens the table of a command that takes a single one.
+func openOne(cmd *cobra.Command) (t openTable, _ error) {
+	o, err := newOpener(cmd)
+	if err != nil {
+		return t, err
+	}
+	subjects, unfound, err := findSubjects(cmd, isPathOrMetadata)
+	if err := cmp.Or(err, unfound.Err()); err != nil {
+		return t, err
+	}
+	if len(subjects) != 1 {
+		return t, fmt.Errorf("%s stands for %d tables; give one", o.targets[0], len(subjects))
+	}
+	if t, err = o.open(cmd.Context(), subjects[0]); err != nil {
+		return t, fmt.Errorf("%s: %w", t.target, err)
+	}
+	return t, nil
 }
 
 // openTable is what it takes to check a table.
 type openTable struct {
+	subject
 	backend store.Backend
 	change  validate.Change // without the metadata itself
 	opts    validate.Options
@@ -80,9 +59,10 @@ type openTable struct {
 	unloaded bool   // the error is the catalog's
 }
 
-func (o opener) open(ctx context.Context, s subject, opts validate.Options) (t openTable, err error) {
-	t = openTable{opts: opts, target: s.name(), change: validate.Change{Step: validate.Whole}}
-	t.opts.SchemeAliases = maps.Clone(opts.SchemeAliases)
+// locate finds the store that holds a subject, and reads nothing from it.
+func (o opener) locate(ctx context.Context, s subject) (t openTable, err error) {
+	t = openTable{subject: s, opts: o.opts, target: s.name, change: validate.Change{Step: validate.Whole}}
+	t.opts.SchemeAliases = maps.Clone(o.opts.SchemeAliases)
 	if s.table != nil {
 		state, err := s.table.Load(ctx)
 		if err != nil {
@@ -95,19 +75,23 @@ func (o opener) open(ctx context.Context, s subject, opts validate.Options) (t o
 		}
 	}
 	t.target = store.Unalias(store.Canonical(t.target), t.opts.SchemeAliases)
-	switch t.backend, err = o.stores.For(t.target); {
+	t.backend, err = o.stores.For(t.target)
+	return t, err
+}
+
+func (o opener) open(ctx context.Context, s subject) (openTable, error) {
+	t, err := o.locate(ctx, s)
+	switch {
 	case err != nil:
 	case s.table != nil || iceberg.NamedAsMetadata(t.target) || strings.HasSuffix(t.target, ".json"):
 		t.change.File, err = t.backend.Open(ctx, t.target)
 	case looksLikeName(t.target):
-		err = errNoCatalog
+		err = errors.New("there is no such folder; if this is a table's name or a namespace, add --catalog URL or set ICEVET_CATALOG_URL")
 	default:
 		err = t.openFolder(ctx)
 	}
 	return t, err
 }
-
-var errNoCatalog = errors.New("there is no such folder; if this is a table's name or a namespace, add --catalog URL or set ICEVET_CATALOG_URL")
 
 func (t *openTable) openFolder(ctx context.Context) error {
 	backend, folder := t.backend, t.target

@@ -26,9 +26,6 @@ type repairPrinter struct {
 func (p *repairPrinter) add(table string, r repair.Report, err error) {
 	line := newRepairLine(table, r, err)
 	p.tables++
-	if p.outcomes == nil {
-		p.outcomes = map[outcome]int{}
-	}
 	p.outcomes[line.Outcome]++
 	switch {
 	case err != nil:
@@ -39,7 +36,7 @@ func (p *repairPrinter) add(table string, r repair.Report, err error) {
 		p.unchecked++
 	}
 	if p.json {
-		if err := line.writeTo(p.w); err != nil {
+		if err := printJSON(p.w, line); err != nil {
 			p.fail(err)
 		}
 	} else if err == nil || r.Committed {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -12,10 +13,7 @@ import (
 )
 
 // printResult writes the verdict on one line, and what explains it below.
-func printResult(w io.Writer, r validate.Result) { printFindings(w, r, silencer{}, false) }
-
-// printFindings is printResult with the silences that cover the result.
-func printFindings(w io.Writer, r validate.Result, silences silencer, showValues bool) {
+func printResult(w io.Writer, r validate.Result, silences silencer, showValues bool) {
 	printVerdict(w, r)
 	file := ""
 	for _, f := range r.Findings {
@@ -110,4 +108,11 @@ func printVerdict(w io.Writer, r validate.Result) {
 // printLine writes text that cannot disturb a terminal, after a label of up to nine letters.
 func printLine(w io.Writer, label, text string) {
 	fmt.Fprintf(w, "%-9s %s\n", label, plain.Line(text))
+}
+
+// printJSON writes a value on one line.
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

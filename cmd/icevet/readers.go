@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -14,16 +12,11 @@ import (
 
 	"github.com/icevet/icevet/cmd/icevet/internal/audit"
 	"github.com/icevet/icevet/internal/plain"
-	"github.com/icevet/icevet/internal/settings"
 	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/readers"
 )
 
 func readersCommand() *cobra.Command {
-	var catalogs catalogFlags
-	var scope scopeFlags
-	var engines enginesFlag
-	var aliases string
 	var changes []string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -36,32 +29,29 @@ newest release that icevet knows of each.
 Exit status: 1 if an engine that you have named fails or returns wrong rows, else 2 if a table could not be
 checked in full, else 0.`,
 		Example: "  icevet readers sales --catalog prod --engines trino=481,starrocks=4.1.1\n  icevet readers gs://lake/sales/orders --if deletion-vectors",
-		RunE: func(cmd *cobra.Command, targets []string) (err error) {
-			var opts validate.Options
-			if opts.SchemeAliases, err = settings.ParseAliases(aliases); err != nil {
-				return fmt.Errorf("--scheme-aliases: %w", err)
-			}
-			if err := cmp.Or(scope.apply(&opts), engines.apply(&opts)); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			o, err := newOpener(cmd)
+			if err != nil {
 				return err
 			}
 			features, err := parseChanges(changes)
 			if err != nil {
 				return fmt.Errorf("--if: %w", err)
 			}
-			limitHeap()
-			subjects, unfound, err := catalogs.subjects(cmd)
+			limitHeap(tableHeap)
+			subjects, unfound, err := findSubjects(cmd, isPathOrMetadata)
 			if err != nil {
 				return err
 			}
 			var tables []audit.Table
-			checker := &tableChecker{opener: opener{newRouter(cmd.Context(), opts.SchemeAliases), targets}, opts: opts}
+			checker := tableChecker{opener: o}
 			for _, table := range checker.checkAll(cmd.Context(), subjects) {
 				tables = append(tables, table.digest)
 			}
 			for _, failure := range unfound {
-				tables = append(tables, audit.Table{Result: unopenedTable(failure.Subject(), failure.Errs[0]), Name: failure.Subject()})
+				tables = append(tables, audit.Table{Result: unopened(failure.Subject(), validate.KindCommit, failure.Errs[0]), Name: failure.Subject()})
 			}
-			matrix := audit.NewMatrix(tables, opts.Engines, features...)
+			matrix := audit.NewMatrix(tables, o.opts.Engines, features...)
 			if asJSON {
 				err = printMatrixJSON(cmd.OutOrStdout(), matrix)
 			} else {
@@ -70,31 +60,12 @@ checked in full, else 0.`,
 			return cmp.Or(err, statusOfMatrix(matrix))
 		},
 	}
-	catalogs.register(cmd)
-	scope.register(cmd)
-	engines.register(cmd)
-	registerAliases(cmd, &aliases)
+	addTableFlags(cmd.Flags())
+	addScopeFlags(cmd.Flags())
+	addEnginesFlag(cmd.Flags())
 	cmd.Flags().StringSliceVar(&changes, "if", nil, "answer as if the tables had a `FEATURE`, such as format-version=3 or deletion-vectors")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a table per line as JSON")
 	return cmd
-}
-
-// enginesFlag is the list of --engines. The flag may be repeated.
-type enginesFlag struct{ given []string }
-
-func (f *enginesFlag) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.given, "engines", nil, "the `engines` that read the tables, such as trino=481,spark=3.5.8 ($ICEVET_ENGINES)")
-}
-
-func (f *enginesFlag) apply(opts *validate.Options) (err error) {
-	name, list := "--engines", strings.Join(f.given, ",")
-	if f.given == nil {
-		name, list = "ICEVET_ENGINES", os.Getenv("ICEVET_ENGINES")
-	}
-	if opts.Engines, err = readers.Parse(list); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
 }
 
 // parseChanges returns the names of the features that some changes bring.
@@ -137,10 +108,8 @@ func statusOfMatrix(m audit.Matrix) error {
 }
 
 func printMatrixJSON(w io.Writer, m audit.Matrix) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
 	for _, row := range m.Rows {
-		if err := encoder.Encode(row); err != nil {
+		if err := printJSON(w, row); err != nil {
 			return err
 		}
 	}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"encoding/json"
-	"io"
 	"strconv"
 	"time"
 
@@ -125,5 +123,3 @@ func newCommitLine(s *iceberg.Snapshot) commitLine {
 	}
 	return c
 }
-
-func (line repairLine) writeTo(w io.Writer) error { return json.NewEncoder(w).Encode(line) }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
+	"golang.org/x/time/rate"
 
 	"github.com/icevet/icevet/cmd/icevet/internal/audit"
 	"github.com/icevet/icevet/internal/command"
@@ -26,69 +25,17 @@ import (
 	"github.com/icevet/icevet/validate"
 )
 
-// checkFlags are the flags of every command that applies the rules.
-type checkFlags struct {
-	json, verbose          bool
-	showValues             bool
-	failOn, depth, aliases string
-	timeLimit              time.Duration
-	engines                enginesFlag
-}
-
-func (f *checkFlags) register(cmd *cobra.Command, unit string, timeLimit time.Duration) {
-	flags := cmd.Flags()
-	flags.BoolVar(&f.json, "json", false, "print a result per line as JSON, skipped files included")
-	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print every finding, and what passes or is skipped")
-	flags.BoolVar(&f.showValues, "show-values", false, "quote the values of rows and bounds behind a finding; never in JSON or the report")
-	flags.StringVar(&f.failOn, "fail-on", "fail", "exit with 1 at this status: fail or warn")
-	flags.StringVar(&f.depth, "depth", "rows", "how much of a delete file to read: footer or rows")
-	flags.DurationVar(&f.timeLimit, "time-limit", timeLimit, "leave a "+unit+" unchecked after this long; 0 is no limit")
-	f.engines.register(cmd)
-}
-
-func (f *checkFlags) start(cmd *cobra.Command) (r *report, opts validate.Options, err error) {
-	opts.TimeLimit = f.timeLimit
-	if opts.Depth, err = settings.ParseDepth(f.depth); err != nil {
-		return nil, opts, fmt.Errorf("--depth: %w", err)
-	}
-	if opts.SchemeAliases, err = settings.ParseAliases(f.aliases); err != nil {
-		return nil, opts, fmt.Errorf("--scheme-aliases: %w", err)
-	}
-	if err := f.engines.apply(&opts); err != nil {
-		return nil, opts, err
-	}
-	if f.timeLimit < 0 {
-		return nil, opts, fmt.Errorf("--time-limit: %s is negative", f.timeLimit)
-	}
-	r = &report{out: bufio.NewWriter(cmd.OutOrStdout()), notes: cmd.ErrOrStderr(), verbose: f.verbose, showValues: f.showValues}
-	r.counts, r.standing = map[validate.Status]int{}, map[validate.Status]bool{}
-	if r.silencer, err = newSilencer(); err != nil {
-		return nil, opts, err
-	}
-	if r.threshold, err = settings.ParseThreshold(f.failOn); err != nil {
-		return nil, opts, fmt.Errorf("--fail-on: %w", err)
-	}
-	if f.json {
-		r.json = json.NewEncoder(r.out)
-		r.json.SetEscapeHTML(false)
-	}
-	if stderr, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(stderr.Fd())) {
-		r.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("checking"),
-			progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
-	}
-	return r, opts, nil
-}
-
 // report prints results as they come, and ends with advice, a summary and the exit status.
 type report struct {
+	json, verbose, showValues bool
+	timeLimit                 time.Duration
+	threshold                 validate.Status
+
 	silencer
-	out        *bufio.Writer
-	notes      io.Writer // for what must be said beside JSON
-	json       *json.Encoder
-	bar        *progressbar.ProgressBar
-	verbose    bool
-	showValues bool
-	threshold  validate.Status
+	reach command.Reach
+	out   *bufio.Writer
+	notes io.Writer // for what must be said beside JSON
+	bar   *progressbar.ProgressBar
 
 	counts   map[validate.Status]int
 	standing map[validate.Status]bool // the statuses that are left once silences are applied
@@ -97,6 +44,44 @@ type report struct {
 	coverage validate.Coverage
 	rules    []string
 	advice   []string
+	repairs  command.List
+}
+
+// addFlags adds those of every command that reports on the rules.
+func (r *report) addFlags(flags *pflag.FlagSet, unit string, timeLimit time.Duration) {
+	flags.BoolVar(&r.json, "json", false, "print a result per line as JSON, skipped files included")
+	flags.BoolVarP(&r.verbose, "verbose", "v", false, "print every finding, and what passes or is skipped")
+	flags.BoolVar(&r.showValues, "show-values", false, "quote the values of rows and bounds behind a finding; never in JSON or the report")
+	flags.String("fail-on", "fail", "exit with 1 at this status: fail or warn")
+	flags.String("depth", "rows", "how much of a delete file to read: footer or rows")
+	flags.DurationVar(&r.timeLimit, "time-limit", timeLimit, "leave a "+unit+" unchecked after this long; 0 is no limit")
+	addEnginesFlag(flags)
+}
+
+// start reads the flags, and returns the means to check what the report is about.
+func (r *report) start(cmd *cobra.Command) (o opener, err error) {
+	if o, err = newOpener(cmd); err != nil {
+		return o, err
+	}
+	if r.timeLimit < 0 {
+		return o, fmt.Errorf("--time-limit: %s is negative", r.timeLimit)
+	}
+	o.opts.TimeLimit = r.timeLimit
+	if r.silencer, err = newSilencer(); err != nil {
+		return o, err
+	}
+	if err := parseFlag(cmd.Flags(), "fail-on", &r.threshold, settings.ParseThreshold); err != nil {
+		return o, err
+	}
+	r.reach = reachOf(cmd.Flags())
+	r.reach.Ref, r.reach.Since, r.reach.FailOnWarn = o.opts.Ref, o.opts.Since, r.threshold == validate.Warn
+	r.out, r.notes = bufio.NewWriter(cmd.OutOrStdout()), cmd.ErrOrStderr()
+	r.counts, r.standing = map[validate.Status]int{}, map[validate.Status]bool{}
+	if stderr, ok := r.notes.(*os.File); ok && term.IsTerminal(int(stderr.Fd())) {
+		r.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("checking"),
+			progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
+	}
+	return o, nil
 }
 
 // add counts a result, and prints it.
@@ -105,13 +90,15 @@ func (r *report) add(result validate.Result) {
 	r.print(result)
 }
 
-func (r *report) count(result validate.Result) {
+// count returns whether silences cover all that is wrong with the result, and those that cover any of it.
+func (r *report) count(result validate.Result) (silenced bool, used []*audit.Silence) {
 	const mostAdvice = 20
 	status, used := r.judge(result)
 	r.counts[result.Status]++
 	r.standing[status] = true
 	r.coverage = r.coverage.Plus(result.Coverage)
-	if status == validate.Pass && len(used) > 0 {
+	silenced = status == validate.Pass && len(used) > 0
+	if silenced {
 		r.silenced++
 	}
 	if r.bar != nil {
@@ -121,6 +108,7 @@ func (r *report) count(result validate.Result) {
 	if len(r.advice) < mostAdvice {
 		r.advice = appendNew(r.advice, validate.Cautions(result.Findings, false)...)
 	}
+	return silenced, used
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {
@@ -135,14 +123,14 @@ func appendNew[T comparable](list []T, items ...T) []T {
 // print leaves errors to the final flush, which reports the first.
 func (r *report) print(result validate.Result) {
 	quiet := result.Status == validate.Skip || result.Status == validate.Pass && len(result.Gaps) == 0
-	if r.json == nil && quiet && !r.verbose {
+	if !r.json && quiet && !r.verbose {
 		return
 	}
-	if r.json != nil {
+	if r.json {
 		result.Trigger = "cli"
-		_ = r.json.Encode(result)
+		_ = printJSON(r.out, result)
 	} else {
-		printFindings(r.out, result, r.silencer, r.showValues)
+		printResult(r.out, result, r.silencer, r.showValues)
 	}
 	if r.bar != nil || !quiet {
 		r.flush()
@@ -168,11 +156,11 @@ func (r *report) finish(end ending) error {
 		_ = r.bar.Clear()
 		_ = r.bar.Exit()
 	}
-	if r.json == nil {
+	if !r.json {
 		r.summarize(r.out, end)
 	}
 	err := r.out.Flush()
-	if r.json != nil { // a result does not say why it did not count
+	if r.json { // a result does not say why it did not count
 		for _, s := range r.used {
 			fmt.Fprintf(r.notes, "icevet: %s\n", plain.Line(fmt.Sprintf("%s is %s", s.Tables, s)))
 		}
@@ -215,12 +203,12 @@ func (r *report) summarize(w io.Writer, end ending) {
 }
 
 // advise writes the advice, and the commands that repair what can be repaired.
-func (r *report) advise(w io.Writer, repairs command.List) {
+func (r *report) advise(w io.Writer) {
 	for _, sentence := range r.advice {
 		fmt.Fprintln(w, plain.Line(sentence))
 	}
-	if len(repairs) > 0 {
-		printHints(w, "To repair, run this, read its plan, then add --apply:", repairs)
+	if len(r.repairs) > 0 {
+		printHints(w, "To repair, run this, read its plan, then add --apply:", r.repairs)
 	}
 }
 
@@ -232,11 +220,7 @@ func printHints(w io.Writer, lead string, commands command.List) {
 }
 
 // unopened is the result for a target that could not be opened.
-func unopened(target string, err error) validate.Result {
-	return notOpened(target, validate.KindOther, err)
-}
-
-func notOpened(target string, kind validate.Kind, err error) validate.Result {
+func unopened(target string, kind validate.Kind, err error) validate.Result {
 	cause := store.Failure(err).Cause
 	return validate.NotExamined(validate.Object{URI: target}, kind, "the target", &limit.Error{Cause: cause, Detail: err.Error()})
 }

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"os"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	incidents "github.com/icevet/icevet/internal/incident"
@@ -14,27 +12,34 @@ import (
 	"github.com/icevet/icevet/internal/store/gcs"
 )
 
-// stateFlag is --state-bucket.
-type stateFlag struct{ given string }
-
-func (f *stateFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.given, "state-bucket", os.Getenv("ICEVET_STATE_BUCKET"), "the function's state bucket ($ICEVET_STATE_BUCKET)")
+func addStateFlag(flags *pflag.FlagSet) {
+	flags.String("state-bucket", "", "the function's state bucket ($ICEVET_STATE_BUCKET)")
 }
 
-func (f *stateFlag) open(ctx context.Context) (incidents.Book, error) {
-	bucket, err := settings.ParseBucket(f.given)
-	if err != nil {
-		return incidents.Book{}, fmt.Errorf("--state-bucket or ICEVET_STATE_BUCKET: %w", err)
-	} else if bucket == "" {
+// openBook opens the bucket of --state-bucket.
+func openBook(cmd *cobra.Command) (incidents.Book, error) {
+	var bucket string
+	if err := parseFlag(cmd.Flags(), "state-bucket", &bucket, settings.ParseBucket); err != nil {
+		return incidents.Book{}, err
+	}
+	if bucket == "" {
 		return incidents.Book{}, errors.New("give --state-bucket or ICEVET_STATE_BUCKET; `terraform output state_bucket` prints it")
 	}
-	cloud, err := gcs.New(ctx)
+	cloud, err := gcs.New(cmd.Context())
 	if err != nil {
 		return incidents.Book{}, err
 	}
 	// A bucket that does not exist would otherwise pass for one without incidents.
-	if _, err := cloud.First(ctx, bucket, ""); err != nil {
+	if _, err := cloud.First(cmd.Context(), bucket, ""); err != nil {
 		return incidents.Book{}, state.Error{Err: err}
 	}
 	return incidents.Book{Bucket: state.Open(cloud, bucket)}, nil
+}
+
+// openIncidents also lists those that are open.
+func openIncidents(cmd *cobra.Command) (book incidents.Book, open []incidents.Incident, err error) {
+	if book, err = openBook(cmd); err == nil {
+		open, err = book.List(cmd.Context())
+	}
+	return book, open, err
 }

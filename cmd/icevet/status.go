@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -14,7 +13,6 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	var bucket stateFlag
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether the deployment is alive, and which tables it does not cover",
@@ -24,10 +22,10 @@ has checked, why it has not checked the others, and how much of their rows has b
 Exit status: 1 if something is stale or uncovered, 2 if the state bucket cannot be read, else 0.`,
 		Args: cobra.NoArgs,
 	}
-	bucket.register(cmd.Flags())
+	addStateFlag(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		book, err := bucket.open(cmd.Context())
+		book, open, err := openIncidents(cmd)
 		if err != nil {
 			return err
 		}
@@ -35,13 +33,9 @@ Exit status: 1 if something is stale or uncovered, 2 if the state bucket cannot 
 		if err != nil {
 			return err
 		}
-		open, err := book.List(cmd.Context())
-		if err != nil {
-			return err
-		}
 		status.Incidents = len(open)
 		if *asJSON {
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+			err = printJSON(cmd.OutOrStdout(), status)
 		} else {
 			printStatus(cmd.OutOrStdout(), status)
 		}

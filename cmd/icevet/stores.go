@@ -19,8 +19,8 @@ import (
 // cloudReads is how many objects of a bucket are read at a time.
 const cloudReads = 32
 
-func newRouter(ctx context.Context, aliases map[string]string) store.Router {
-	return store.Router{Local: local.Store{}, Aliases: aliases, Cloud: sync.OnceValues(func() (store.Backend, error) { return gcs.New(ctx) })}
+func newRouter(ctx context.Context) store.Router {
+	return store.Router{Local: local.Store{}, Cloud: sync.OnceValues(func() (store.Backend, error) { return gcs.New(ctx) })}
 }
 
 func asFolder(target string) string { return strings.TrimSuffix(target, "/") + "/" }

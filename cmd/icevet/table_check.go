@@ -23,81 +23,76 @@ type checked struct {
 
 type tableChecker struct {
 	opener
-	opts                      validate.Options
 	requireDeletes, keepFiles bool
-	alone                     sync.RWMutex
 }
 
 // checkAll checks a few tables at a time. They share one budget of memory, so a large table waits for another,
 // and that counts against its time limit. One that runs out of time is therefore tried again by itself.
-func (c *tableChecker) checkAll(ctx context.Context, subjects []subject) iter.Seq2[subject, checked] {
+func (c tableChecker) checkAll(ctx context.Context, subjects []subject) iter.Seq2[subject, checked] {
 	const atOnce = 4
+	var alone sync.RWMutex
 	return iceberg.InOrder(slices.Values(subjects), atOnce, func(s subject) checked {
-		c.alone.RLock()
+		alone.RLock()
 		o := c.check(ctx, s)
-		c.alone.RUnlock()
+		alone.RUnlock()
 		if !o.result.OutOfTime || len(subjects) == 1 {
 			return o
 		}
-		c.alone.Lock()
-		defer c.alone.Unlock()
+		alone.Lock()
+		defer alone.Unlock()
 		return c.check(ctx, s)
 	})
 }
 
-func (c *tableChecker) check(ctx context.Context, s subject) checked {
-	t, err := c.open(ctx, s, c.opts)
-	o, name := checked{aliases: t.opts.SchemeAliases}, ""
-	if s.table != nil {
-		name = s.name()
-	}
+func (c tableChecker) check(ctx context.Context, s subject) checked {
+	t, err := c.open(ctx, s)
+	o := checked{aliases: t.opts.SchemeAliases}
 	if t.unloaded {
 		o.unloaded = err
 	}
 	if err != nil {
-		o.result = unopenedTable(t.target, err)
+		o.result = unopened(t.target, validate.KindCommit, err)
 	} else {
-		o.result = c.demand(t.check(ctx))
+		o.result = c.demandDeletes(t.check(ctx))
 	}
-	o.result.TableName = name
+	var namespace string
+	if s.table != nil {
+		o.result.TableName, namespace = s.name, strings.Join(s.table.Namespace, ".")
+	}
 	for i := range o.result.Files {
-		o.result.Files[i].TableName = name
+		o.result.Files[i].TableName = o.result.TableName
 	}
 	o.digest = audit.Digest(o.result)
-	o.digest.Name = s.target
-	if s.table != nil {
-		o.digest.Name, o.digest.Namespace = name, strings.Join(s.table.Namespace, ".")
-	}
+	o.digest.Name, o.digest.Namespace = s.name, namespace
 	if !c.keepFiles {
 		o.result.Files = nil
 	}
 	return o
 }
 
+// check never skips, so that a scheduler does not take a wrong file for a sound table.
 func (t openTable) check(ctx context.Context) validate.Result {
 	result := validate.CheckFile(ctx, t.backend, t.change, t.opts)
 	if t.doubt != nil {
-		return result.CutShort("which metadata file is current", limit.Unsupportedf("%v", t.doubt))
+		result = result.CutShort("which metadata file is current", limit.Unsupportedf("%v", t.doubt))
+	}
+	if result.Status == validate.Skip {
+		return lacking(result, result.Reason)
 	}
 	return result
 }
 
-// demand keeps a scheduler from taking a wrong file, or a test that wrote nothing, for a sound table.
-func (c *tableChecker) demand(table validate.Result) validate.Result {
-	lacking := func(detail string) validate.Result {
-		return table.CutShort("the table", &limit.Error{Cause: limit.Gone, Detail: detail})
-	}
+// demandDeletes keeps a test that wrote nothing from passing.
+func (c tableChecker) demandDeletes(table validate.Result) validate.Result {
 	switch {
-	case table.Status == validate.Skip:
-		return lacking(table.Reason)
 	case !c.requireDeletes || len(table.Files) > 0 || table.Status == validate.Fail || !table.Complete():
 		return table
 	case table.SnapshotID == "":
-		return lacking("it has no commit, so there is nothing to judge (--require-deletes)")
+		return lacking(table, "it has no commit, so there is nothing to judge (--require-deletes)")
 	}
-	return lacking("it has no live delete file, so nothing shows how its writer deletes rows (--require-deletes)")
+	return lacking(table, "it has no live delete file, so nothing shows how its writer deletes rows (--require-deletes)")
 }
 
-func unopenedTable(target string, err error) validate.Result {
-	return notOpened(target, validate.KindCommit, err)
+func lacking(table validate.Result, detail string) validate.Result {
+	return table.CutShort("the table", &limit.Error{Cause: limit.Gone, Detail: detail})
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"io"
 	"path"
 	"slices"
 
 	"github.com/icevet/icevet/cmd/icevet/internal/audit"
 	"github.com/icevet/icevet/internal/catalog"
-	"github.com/icevet/icevet/internal/command"
 	"github.com/icevet/icevet/internal/plain"
 	"github.com/icevet/icevet/internal/store"
 	"github.com/icevet/icevet/validate"
-	"github.com/icevet/icevet/validate/readers"
 )
 
 // mostPassing is the most tables among which those that pass still get a line.
@@ -19,13 +16,10 @@ const mostPassing = 10
 
 // tableReport prints tables as they come, and keeps their digests for the totals and the page.
 type tableReport struct {
-	*report
-	reach    command.Reach
+	report
 	expected int
-	engines  readers.Engines
 
 	tables   []audit.Table
-	repairs  command.List
 	unloaded catalog.Failures
 	last     []validate.Result // of those, where each is printed
 	sampled  int               // tables whose gaps were not all printed
@@ -36,9 +30,9 @@ func (r *tableReport) add(o checked) {
 	t := r.record(o)
 	brief := r.expected > 1
 	switch {
-	case o.unloaded != nil && (r.json != nil || r.verbose):
+	case o.unloaded != nil && (r.json || r.verbose):
 		r.last = append(r.last, o.result)
-	case r.json != nil || r.verbose:
+	case r.json || r.verbose:
 		for _, file := range o.result.Files {
 			r.print(file)
 		}
@@ -56,10 +50,8 @@ func (r *tableReport) add(o checked) {
 }
 
 func (r *tableReport) record(o checked) audit.Table {
-	r.count(o.result)
 	t := o.digest
-	status, silences := r.judge(o.result)
-	t.Silenced, t.Silences = status == validate.Pass && len(silences) > 0, silences
+	t.Silenced, t.Silences = r.count(o.result)
 	r.reach.Aliases = o.aliases
 	repair := r.reach.On("repair", o.result.TableName, whereRead(o.result))
 	repairable := validate.Repairable(o.result.Findings, r.threshold)
@@ -80,9 +72,9 @@ func (r *tableReport) record(o checked) audit.Table {
 func (r *tableReport) finish(unfound catalog.Failures) error {
 	for _, failure := range unfound {
 		for i, target := range failure.Names {
-			result := unopenedTable(target, failure.Errs[i])
+			result := unopened(target, validate.KindCommit, failure.Errs[i])
 			r.record(checked{result: result, digest: audit.Table{Result: result, Name: target}})
-			if r.json != nil || r.verbose {
+			if r.json || r.verbose {
 				r.print(result)
 			}
 		}
@@ -90,14 +82,13 @@ func (r *tableReport) finish(unfound catalog.Failures) error {
 	for _, result := range r.last {
 		r.print(result)
 	}
-	if r.json == nil && !r.verbose {
+	if !r.json && !r.verbose {
 		for _, failure := range slices.Concat(unfound, r.unloaded) {
-			r.print(unopenedTable(failure.Subject(), failure.Errs[0]))
+			r.print(unopened(failure.Subject(), validate.KindCommit, failure.Errs[0]))
 		}
 	}
 	totals := audit.Sum(r.tables)
-	end := ending{noun: "table", remark: "; " + plain.Count(totals.DeleteFiles, "live delete file")}
-	end.next = func(w io.Writer) { r.advise(w, r.repairs) }
+	end := ending{noun: "table", remark: "; " + plain.Count(totals.DeleteFiles, "live delete file"), next: r.advise}
 	if len(r.tables) > 1 {
 		end.totals = totals
 	}
