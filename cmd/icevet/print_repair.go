@@ -87,8 +87,8 @@ func printRepair(w io.Writer, line repairLine, r repair.Report) {
 		if m.Copy != nil && len(m.Copy.Dropped) > 0 {
 			printLine(w, "", "the copy leaves out the columns that delete nothing: "+strings.Join(m.Copy.Dropped, ", "))
 		}
-		if m.Copy != nil && r.Committed {
-			printLine(w, "", "replaced by "+m.Copy.Path)
+		if m.ReplacedBy != "" {
+			printLine(w, "", "replaced by "+m.ReplacedBy)
 		}
 	}
 	if r.Rows != nil {

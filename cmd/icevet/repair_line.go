@@ -23,27 +23,18 @@ const (
 
 // repairLine is a line of `icevet repair --json`. docs/repair.md describes each field.
 type repairLine struct {
-	Table         string          `json:"table"`
-	Ref           string          `json:"ref,omitempty"`
-	Outcome       outcome         `json:"outcome"`
-	Status        validate.Status `json:"status"`
-	Reason        string          `json:"reason,omitempty"`
-	Committed     bool            `json:"committed"`
-	SnapshotID    string          `json:"snapshot_id,omitempty"`
-	NewSnapshotID string          `json:"new_snapshot_id,omitempty"`
-	Fixes         []fileLine      `json:"fixes,omitempty"`
-	Rows          *repair.Rows    `json:"rows,omitempty"`
-	Refused       []fileLine      `json:"refused,omitempty"`
-	Rollback      *rollbackLine   `json:"rollback,omitempty"`
-}
-
-type fileLine struct {
-	File       string   `json:"file"`
-	Rules      []string `json:"rules,omitempty"`
-	Actions    []string `json:"actions,omitempty"`
-	ReplacedBy string   `json:"replaced_by,omitempty"`
-	Reason     string   `json:"reason,omitempty"`
-	Remedies   []string `json:"remedies,omitempty"`
+	Table         string           `json:"table"`
+	Ref           string           `json:"ref,omitempty"`
+	Outcome       outcome          `json:"outcome"`
+	Status        validate.Status  `json:"status"`
+	Reason        string           `json:"reason,omitempty"`
+	Committed     bool             `json:"committed"`
+	SnapshotID    string           `json:"snapshot_id,omitempty"`
+	NewSnapshotID string           `json:"new_snapshot_id,omitempty"`
+	Fixes         []*repair.Fix    `json:"fixes,omitempty"`
+	Rows          *repair.Rows     `json:"rows,omitempty"`
+	Refused       []repair.Refusal `json:"refused,omitempty"`
+	Rollback      *rollbackLine    `json:"rollback,omitempty"`
 }
 
 type rollbackLine struct {
@@ -67,23 +58,13 @@ type commitLine struct {
 func newRepairLine(table string, r repair.Report, err error) repairLine {
 	line := repairLine{
 		Table: table, Ref: r.Before.Ref, Outcome: outcomeOf(r), Status: r.After.Status, Reason: r.After.Reason,
-		Committed: r.Committed, SnapshotID: r.Before.SnapshotID, Rows: r.Rows,
+		Committed: r.Committed, SnapshotID: r.Before.SnapshotID, Fixes: r.Fixes, Rows: r.Rows, Refused: r.Refused,
 	}
 	if r.Committed {
 		line.NewSnapshotID = strconv.FormatInt(r.New, 10)
 	}
 	if err != nil {
 		line.Outcome, line.Status, line.Reason = failed, validate.Unchecked, err.Error()
-	}
-	for _, m := range r.Fixes {
-		file := fileLine{File: m.Path, Rules: m.Rules, Actions: m.Actions}
-		if m.Copy != nil && r.Committed {
-			file.ReplacedBy = m.Copy.Path
-		}
-		line.Fixes = append(line.Fixes, file)
-	}
-	for _, refusal := range r.Refused {
-		line.Refused = append(line.Refused, fileLine{File: refusal.Path, Rules: refusal.Rules(), Reason: refusal.Reason, Remedies: refusal.Remedies})
 	}
 	if r.Rollback != nil {
 		line.Rollback = &rollbackLine{To: newCommitLine(r.Rollback.To), Unsafe: r.Rollback.Unsafe}

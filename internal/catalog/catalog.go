@@ -45,7 +45,7 @@ type object map[string]json.RawMessage
 type Update struct {
 	Branch      string
 	To          *iceberg.Snapshot
-	NameMapping string // if the table is to get one
+	NameMapping iceberg.Mapping // if the table is to get one
 }
 
 // Steps returns the update as the updates of a REST commit.
@@ -53,8 +53,9 @@ func (u Update) Steps(m *iceberg.Metadata) (steps []iceberg.Update) {
 	if m.Snapshot(u.To.ID) == nil {
 		steps = append(steps, iceberg.Update{Action: iceberg.AddSnapshot, Snapshot: u.To})
 	}
-	if u.NameMapping != "" {
-		steps = append(steps, iceberg.Update{Action: iceberg.SetProperties, Updates: iceberg.Properties{iceberg.NameMappingKey: u.NameMapping}})
+	if u.NameMapping != nil {
+		text := string(encode(u.NameMapping))
+		steps = append(steps, iceberg.Update{Action: iceberg.SetProperties, Updates: iceberg.Properties{iceberg.NameMappingKey: text}})
 	}
 	ref := m.Refs[u.Branch] // with its retention settings as they were
 	ref.SnapshotID, ref.Type = u.To.ID, "branch"

@@ -33,11 +33,10 @@ type result[T any] struct {
 	err   error
 }
 
-// placed is a table and what its metadata says of it.
+// placed is a table and the location that its metadata gives.
 type placed struct {
 	Table
 	location store.Location
-	uuid     string
 }
 
 // Finder returns a Finder that has read nothing yet.
@@ -58,40 +57,27 @@ func (f *Finder) Find(ctx context.Context, target string) (Table, error) {
 	return only(slices.DeleteFunc(slices.Clone(all.items), func(t Table) bool { return t.String() != target }), all.err)
 }
 
-// Identify returns the table whose metadata has this uuid. The location in that metadata serves to guess it.
-func (f *Finder) Identify(ctx context.Context, location, uuid string) (Table, error) {
-	if uuid == "" { // format v1 can do without
-		return f.Find(ctx, location)
-	}
-	return f.matching(ctx, store.Parse(location), uuid, func(p placed) bool { return strings.EqualFold(p.uuid, uuid) })
-}
-
-// matching returns the one table that is accepts. Each guess is confirmed by one load, whose error is
-// left to the scan, which meets it again.
-func (f *Finder) matching(ctx context.Context, l store.Location, uuid string, is func(placed) bool) (Table, error) {
-	if f.scanned == nil {
-		for _, t := range f.catalog.guesses(ctx, l.Path, uuid) {
-			if p, err := place(ctx, t); err == nil && is(p) {
-				return t, nil
-			}
-		}
-	}
-	all := f.scan(ctx)
-	return only(tablesWhere(all.items, is), all.err)
-}
-
 func (f *Finder) byLocation(ctx context.Context, l store.Location) (Table, error) {
 	l.Path = path.Clean(l.Path)
 	root := l
 	if dir := path.Dir(l.Path); path.Base(dir) == "metadata" && iceberg.NamedAsMetadata(l.Path) {
 		root.Path = path.Dir(dir)
 	}
-	t, err := f.matching(ctx, root, "", func(p placed) bool { return p.pathTo(root) == "/" })
+	isRoot := func(p placed) bool { return p.pathTo(root) == "/" }
+	if f.scanned == nil {
+		for _, t := range f.catalog.guesses(ctx, root.Path, "") {
+			if p, err := place(ctx, t); err == nil && isRoot(p) { // the scan meets an error again
+				return t, nil
+			}
+		}
+	}
+	all := f.scan(ctx)
+	t, err := only(tablesWhere(all.items, isRoot), all.err)
 	if err == nil {
 		return t, nil
 	}
 
-	all, nearest := f.scan(ctx), ""
+	nearest := ""
 	for _, p := range all.items {
 		if rest := p.pathTo(l); rest != "" && (nearest == "" || len(rest) < len(nearest)) {
 			nearest = rest
@@ -202,5 +188,5 @@ func place(ctx context.Context, t Table) (placed, error) {
 	if err != nil {
 		return placed{}, err
 	}
-	return placed{t, store.Parse(m.Location), m.UUID}, nil
+	return placed{t, store.Parse(m.Location)}, nil
 }

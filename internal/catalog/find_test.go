@@ -16,6 +16,12 @@ func wantTable(t *testing.T, f *Finder, target, want string) {
 	}
 }
 
+func indexOn(rest *REST) *Index {
+	x := NewIndex(Config{}, nil)
+	x.rest.Store(rest)
+	return x
+}
+
 func TestUsualLocationsNeedNoScan(t *testing.T) {
 	l := lake.New(t)
 	for location, name := range map[string]string{
@@ -35,8 +41,8 @@ func TestUsualLocationsNeedNoScan(t *testing.T) {
 		}
 
 		l.Intercept(nil)
-		if table, err := rest.Finder().Identify(t.Context(), location, id); err != nil || table.String() != name {
-			t.Errorf("%s is %v, %v", location, table, err)
+		if got := indexOn(rest).Soon(t.Context(), location, id); got != name {
+			t.Errorf("%s is %q", location, got)
 		}
 		wantRequests(t, l, "", 2) // a search and a load
 	}
@@ -50,18 +56,25 @@ func TestAWrongGuessLeadsToOneScan(t *testing.T) {
 	for i := range 5 {
 		ids = append(ids, add(l, fmt.Sprint("gs://warehouse/sales/t", i), fmt.Sprint("sales.renamed", i)))
 	}
-	f := connect(t, l).Finder()
+	rest := connect(t, l)
+	f, x := rest.Finder(), indexOn(rest)
 	l.Intercept(answering("search", http.StatusForbidden, ""))
-	for i, id := range ids {
+	for i := range ids {
 		location, name := fmt.Sprint("gs://warehouse/sales/t", i), fmt.Sprint("sales.renamed", i)
-		if table, err := f.Identify(t.Context(), location, id); err != nil || table.String() != name {
-			t.Errorf("%s is %v, %v", location, table, err)
-		}
 		wantTable(t, f, location, name)
 		wantTable(t, f, location+"/data/a.parquet", name)
 	}
-	if _, err := f.Identify(t.Context(), "gs://warehouse/sales/t0", lake.Prefix); !errors.Is(err, ErrNoTable) {
-		t.Errorf("a dropped table's uuid gave %v", err)
+	wantRequests(t, l, "/hr/tables/staff", 1)
+
+	l.Intercept(answering("search", http.StatusForbidden, ""))
+	for i, id := range ids {
+		location, name := fmt.Sprint("gs://warehouse/sales/t", i), fmt.Sprint("sales.renamed", i)
+		if h, err := x.At(t.Context(), location, id, false); err != nil || h.Name != name {
+			t.Errorf("%s is %v, %v", location, h, err)
+		}
+	}
+	if _, err := x.At(t.Context(), "gs://warehouse/sales/dropped", lake.Prefix, false); !errors.Is(err, ErrNoTable) {
+		t.Errorf("a dropped table gave %v", err)
 	}
 	wantRequests(t, l, "/hr/tables/staff", 1)
 }

@@ -246,8 +246,8 @@ func (x *Index) At(ctx context.Context, location, uuid string, wasThere bool) (*
 		if err := x.find(ctx, location, uuid, age); err != nil {
 			return nil, err
 		}
-		t, _ := x.at(location)
-		if t.catalog == nil {
+		t, found := x.at(location)
+		if !found {
 			continue
 		}
 		h, err := x.load(ctx, t, []string{store.Parse(location).Host})

@@ -106,7 +106,7 @@ func (t Table) Commit(ctx context.Context, base State, u Update) error {
 		{"type": "assert-table-uuid", "uuid": m.UUID},
 		{"type": "assert-ref-snapshot-id", "ref": u.Branch, "snapshot-id": m.Head(u.Branch)},
 	}
-	if u.NameMapping != "" {
+	if u.NameMapping != nil {
 		requirements = append(requirements, map[string]any{"type": "assert-current-schema-id", "current-schema-id": m.SchemaID})
 	}
 	body := encode(map[string]any{"identifier": t, "requirements": requirements, "updates": u.Steps(m)})

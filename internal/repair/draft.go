@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -36,11 +37,23 @@ func (j *job) newDraft(ctx context.Context, head *view) *draft {
 }
 
 // open has one of the head's manifests written again.
-func (d *draft) open(path string) (err error) {
-	if d.rewritten[path] == nil {
-		d.rewritten[path], err = d.records(d.ctx, d.head, path)
+func (d *draft) open(path string) error {
+	if d.rewritten[path] != nil {
+		return nil
 	}
-	return err
+	i := slices.IndexFunc(d.head.manifests, func(m *manifest) bool { return m.Path == path })
+	live := d.head.manifests[i].live
+	records, err := d.Records(d.ctx, d.head.listed[i])
+	if err != nil {
+		return err
+	} else if !slices.EqualFunc(live, records, func(e *iceberg.Entry, r *iceberg.Record) bool { return e.Key() == r.Key() }) {
+		return fmt.Errorf("manifest %s has changed while it was read", path)
+	}
+	d.rewritten[path] = map[*iceberg.Entry]*iceberg.Record{}
+	for i, r := range records {
+		r.Status, d.rewritten[path][live[i]] = iceberg.StatusExisting, r
+	}
+	return nil
 }
 
 // record returns what one of the head's entries will be, for the caller to change.

@@ -5,15 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/icevet/icevet/internal/format/avro"
 	"github.com/icevet/icevet/internal/format/fact"
-	"github.com/icevet/icevet/internal/format/orc"
-	"github.com/icevet/icevet/internal/format/parquet"
 	"github.com/icevet/icevet/internal/format/puffin"
 	"github.com/icevet/icevet/internal/format/ranged"
 	"github.com/icevet/icevet/internal/iceberg"
-	"github.com/icevet/icevet/internal/limit"
+	"github.com/icevet/icevet/validate/inspect"
 	"github.com/icevet/icevet/validate/rules"
 )
 
@@ -27,76 +25,53 @@ type footer struct {
 	blobs      []puffin.Blob
 }
 
-// readFooter tries each format, as the entry may give the wrong one.
+// readFooter goes by the file's content, as the entry may give the wrong format.
 func (t *table) readFooter(ctx context.Context, e *iceberg.Entry) (*footer, error) {
 	f := &footer{rows: -1, extents: map[int]fact.Extent{}}
-	_, err := t.Read(ctx, e.Path, 0, func(in *ranged.File) (err error) {
-		f.size = in.Size()
-		for _, read := range []func(*ranged.File) error{f.readPuffin, f.readORC, f.readAvro, f.readParquet} {
-			if err = read(in); err == nil || limit.Is(err) {
-				break
-			}
-		}
-		return err
-	})
-	if err != nil {
+	if _, err := t.Read(ctx, e.Path, 0, f.read); err != nil {
 		return nil, unreadable("its footer", err)
 	}
 	return f, nil
 }
 
-func (f *footer) readPuffin(in *ranged.File) error {
-	p, err := puffin.ReadFooter(in)
-	if err == nil {
-		f.format, f.blobs = "PUFFIN", p.Blobs
-	}
-	return err
-}
-
-func (f *footer) readORC(in *ranged.File) error {
-	if tail, err := in.Tail(); err == nil && !orc.EndsFile(tail) {
-		return doubt("it is not ORC")
-	}
-	o, err := orc.Open(in)
-	if err == nil {
-		f.format, f.schema, f.rows = "ORC", o.Schema, o.Rows
-	}
-	return err
-}
-
-func (f *footer) readAvro(in *ranged.File) error {
-	if head, err := in.Bytes(0, int64(len(avro.Magic))); err == nil && string(head) != avro.Magic {
-		return doubt("it is not Avro")
-	}
-	a, err := avro.Open(in)
-	if err == nil {
-		f.format, f.schema = "AVRO", a.Schema
-	}
-	return err
-}
-
-func (f *footer) readParquet(in *ranged.File) error {
-	p, err := parquet.Open(in)
-	if err == nil {
-		err = p.Load()
-	}
-	if err != nil {
+func (f *footer) read(in *ranged.File) error {
+	var file inspect.DataFile
+	err := file.Read(in)
+	f.format, f.size, f.schema = strings.ToUpper(string(file.Format)), in.Size(), file.Schema
+	switch {
+	case file.Format == inspect.Puffin:
+		return f.readBlobs(in)
+	case err != nil || file.Format == inspect.Avro: // whose header counts no rows
 		return err
 	}
-	f.format, f.schema, f.splits = "PARQUET", p.Schema, p.Splits()
-	f.rows, _ = p.Layout()
-	for i, c := range p.Schema {
+	f.rows = file.Rows
+	if file.Format == inspect.Parquet {
+		f.takeStatistics(&file)
+	}
+	return nil
+}
+
+func (f *footer) readBlobs(in *ranged.File) error {
+	p, err := puffin.ReadFooter(in)
+	if err == nil {
+		f.blobs = p.Blobs
+	}
+	return err
+}
+
+func (f *footer) takeStatistics(file *inspect.DataFile) {
+	f.splits = file.Parquet.Splits()
+	for i, c := range file.Schema {
 		if !c.Primitive() {
 			continue
 		}
 		// Writers disagree on what NaN and -0.0 do to the statistics of floats.
-		e := p.Extent(i)
-		if e.Loose || !p.Bounded(i) || c.Type == fact.Float || c.Type == fact.Double {
+		e := file.Extents[i]
+		if e.Loose || !file.Parquet.Bounded(i) || c.Type == fact.Float || c.Type == fact.Double {
 			e.Low, e.High = nil, nil
 		}
 		f.extents[i] = e
 	}
-	return nil
 }
 
 // describe writes the faulty parts of a file's entries again.

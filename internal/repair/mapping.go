@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/icevet/icevet/internal/format/fact"
@@ -11,7 +10,6 @@ import (
 // nameMapping gives field ids to the columns of data files that have none.
 type nameMapping struct {
 	iceberg.Mapping
-	text   string
 	known  map[string]bool // the names that any schema has
 	reused map[string]bool // those that have stood for two columns of one struct
 }
@@ -37,10 +35,7 @@ func (d *draft) newMapping() (*nameMapping, error) {
 	}
 	var below func(parent int64) iceberg.Mapping
 	below = func(parent int64) (fields iceberg.Mapping) {
-		for _, f := range current.Fields {
-			if f.Parent != parent {
-				continue
-			}
+		for _, f := range current.Children(parent) {
 			names := []string{f.Name}
 			for _, older := range d.Versions(f.ID) {
 				if !m.reused[older.Name] && !slices.Contains(names, older.Name) {
@@ -51,12 +46,8 @@ func (d *draft) newMapping() (*nameMapping, error) {
 		}
 		return fields
 	}
-	text, err := json.Marshal(below(iceberg.TopLevel))
-	m.text = string(text)
-	if err != nil {
-		return nil, err
-	}
-	return m, json.Unmarshal(text, &m.Mapping)
+	m.Mapping = below(iceberg.TopLevel)
+	return m, nil
 }
 
 // mapNames gives the table a name mapping, if each name of the file can mean only one column.

@@ -18,7 +18,7 @@ func (d *draft) dropMissing(m *Fix) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return store.Failure(err)
 	}
-	generation, err := d.job.files.store.Restorable(d.ctx, location)
+	generation, err := d.job.files.Restorable(d.ctx, location)
 	if err != nil {
 		return doubtf("it is not known whether the file can be restored: %v", err)
 	}

@@ -55,7 +55,6 @@ func (j *job) plan(ctx context.Context) (err error) {
 // findFaults checks the table. Where only delete files fail, it spares the rows that would merely confirm statistics.
 func (j *job) findFaults(ctx context.Context) {
 	j.opts.Check.RewritesOnly = true
-	j.base.opts = j.opts.Check
 	j.Before = j.base.check(ctx, j.base.Metadata)
 	failing := failures(j.Before.Findings)
 	onlyDeletes := len(failing) > 0 && !slices.ContainsFunc(failing, func(f validate.Finding) bool { return f.Fix != rules.FixCopy })
@@ -63,7 +62,6 @@ func (j *job) findFaults(ctx context.Context) {
 		return
 	}
 	j.opts.Check.RewritesOnly = false
-	j.base.opts = j.opts.Check
 	j.Before = j.base.check(ctx, j.base.Metadata)
 }
 
@@ -171,7 +169,7 @@ func (j *job) verify(ctx context.Context) (sound bool, err error) {
 		case m == nil || !fails && !slices.Contains(m.Rules, f.Rule):
 		case f.File != m.Path:
 			j.doubts[m.Path], sound = refusal(m.Path, "a corrected copy would still fail", f), false
-		case breaks(m.Findings, f.Rule):
+		case slices.ContainsFunc(m.Findings, func(old validate.Finding) bool { return old.Rule == f.Rule }):
 			j.doubts[m.Path], sound = refusal(m.Path, "it would still be faulty", append(m.Findings, f)...), false
 		default:
 			j.findings, sound = append(j.findings, f), false
@@ -197,7 +195,8 @@ func (j *job) checkCommit(ctx context.Context) (*iceberg.Metadata, validate.Resu
 	if err != nil {
 		return nil, validate.Result{}, err
 	}
-	result := j.base.checkCommit(ctx, metadata)
+	change := validate.Change{Step: validate.Proposed, Before: j.base.Metadata, After: metadata, File: j.base.file()}
+	result := validate.Check(ctx, j.files, change, j.opts.Check)
 	if result.Status == validate.Unchecked || result.Status == validate.Skip {
 		err = fmt.Errorf("the commit could not be checked, so it was not made: %s", result.Reason)
 	}
@@ -228,10 +227,6 @@ func (j *job) rebase(ctx context.Context) (err error) {
 }
 
 func isRepair(s *iceberg.Snapshot) bool { return summaryOf(s)[iceberg.FixedKey] != "" }
-
-func breaks(findings []validate.Finding, rule string) bool {
-	return slices.ContainsFunc(findings, func(f validate.Finding) bool { return f.Rule == rule })
-}
 
 func reaching(findings []validate.Finding, threshold validate.Status) (kept []validate.Finding) {
 	for _, f := range findings {

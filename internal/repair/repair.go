@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/icevet/icevet/internal/catalog"
@@ -59,29 +58,24 @@ type Report struct {
 
 // Fix is a faulty file, and what is done about it.
 type Fix struct {
-	Path     string // as the table records it
-	Findings []validate.Finding
-	Rules    []string // those that are fixed
-	Actions  []string // in words
-	Copy     *Copy    // if a corrected copy takes its place
+	Path       string   `json:"file"`                  // as the table records it
+	Rules      []string `json:"rules,omitempty"`       // those that are fixed
+	Actions    []string `json:"actions,omitempty"`     // in words
+	ReplacedBy string   `json:"replaced_by,omitempty"` // the path of its copy, once that is committed
+
+	Findings []validate.Finding `json:"-"`
+	Copy     *Copy              `json:"-"` // if a corrected copy takes its place
 }
 
 // Refusal is a faulty file that is left as it is.
 type Refusal struct {
-	Path, Reason string
-	Remedies     []string
-	Findings     []validate.Finding
-	Acceptable   bool // once the rows have been put right by hand, --since lets a repair go on
-}
+	Path     string   `json:"file"`
+	Rules    []string `json:"rules,omitempty"` // those that it breaks
+	Reason   string   `json:"reason,omitempty"`
+	Remedies []string `json:"remedies,omitempty"`
 
-// Rules returns those that the file breaks.
-func (r Refusal) Rules() (rules []string) {
-	for _, f := range r.Findings {
-		if !slices.Contains(rules, f.Rule) {
-			rules = append(rules, f.Rule)
-		}
-	}
-	return rules
+	Findings   []validate.Finding `json:"-"`
+	Acceptable bool               `json:"-"` // once the rows have been put right by hand, --since lets a repair go on
 }
 
 // doubt says why the right answer is not certain.
@@ -140,7 +134,7 @@ func (j *job) load(ctx context.Context) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openTable(state, j.files, j.opts.Check)
+	return openTable(state, j.files, &j.opts.Check)
 }
 
 // commit keeps the findings and the copies across conflicts, so that it can win against a busy writer.
@@ -193,6 +187,11 @@ func (j *job) happened(now *table) bool {
 
 func (j *job) committed(after validate.Result) {
 	j.Committed, j.Old, j.New, j.After = true, j.base.headID(), j.update.To.ID, after
+	for _, m := range j.Fixes {
+		if m.Copy != nil {
+			m.ReplacedBy = m.Copy.Path
+		}
+	}
 }
 
 func (j *job) abandon(ctx context.Context, err error) error {

@@ -71,9 +71,9 @@ func (d *draft) finish(fixes []*Fix) (u catalog.Update, err error) {
 	}
 	d.put(s.ManifestList, data)
 	s.RawSummary, err = json.Marshal(d.summary(counts, fixes))
-	u = (catalog.Update{Branch: d.table.opts.Ref, To: s})
+	u = catalog.Update{Branch: d.table.opts.Ref, To: s}
 	if d.mapping != nil {
-		u.NameMapping = d.mapping.text
+		u.NameMapping = d.mapping.Mapping
 	}
 	return u, err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -19,7 +18,8 @@ const parallelFiles = 16
 // stage is a store with new files laid over it, which stay in memory until they are written. Their names
 // are random, and it removes no others.
 type stage struct {
-	store store.Backend
+	store.Backend // whose listings leave out the new files, none of which is a data file
+
 	mu    sync.Mutex
 	files map[string]*stagedFile // by location
 }
@@ -30,7 +30,7 @@ type stagedFile struct {
 }
 
 func newStage(files store.Backend) *stage {
-	return &stage{store: files, files: map[string]*stagedFile{}}
+	return &stage{Backend: files, files: map[string]*stagedFile{}}
 }
 
 func (s *stage) add(location string, data []byte) {
@@ -46,12 +46,7 @@ func (s *stage) Open(ctx context.Context, location string) (store.Object, error)
 	if f != nil {
 		return store.InMemory(location, f.data), nil
 	}
-	return s.store.Open(ctx, location)
-}
-
-// List leaves out the new files, none of which is a data file.
-func (s *stage) List(ctx context.Context, folder string) iter.Seq2[store.Object, error] {
-	return s.store.List(ctx, folder)
+	return s.Backend.Open(ctx, location)
 }
 
 // write stores the files that are still only in memory, and reads each back.
@@ -65,10 +60,10 @@ func (s *stage) write(ctx context.Context) error {
 		f.written = true
 		group.Go(func() error {
 			// ErrExist can come from the store's own retry; what is there decides.
-			if err := s.store.Put(ctx, location, f.data); err != nil && !errors.Is(err, fs.ErrExist) {
+			if err := s.Put(ctx, location, f.data); err != nil && !errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("writing %s: %w", location, err)
 			}
-			stored, err := readAll(ctx, s.store, location)
+			stored, err := readAll(ctx, s.Backend, location)
 			if err == nil && !bytes.Equal(stored, f.data) {
 				err = errors.New("it is not what was written")
 			}
@@ -95,7 +90,7 @@ func (s *stage) discard(ctx context.Context, chosen func(location string) bool) 
 		}
 		delete(s.files, location)
 		if f.written {
-			group.Go(func() error { return s.store.Remove(ctx, location) })
+			group.Go(func() error { return s.Remove(ctx, location) })
 		}
 	}
 	_ = group.Wait()

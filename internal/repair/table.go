@@ -24,7 +24,7 @@ type table struct {
 	*iceberg.Table
 	State catalog.State
 	files *stage
-	opts  validate.Options
+	opts  *validate.Options // the job's
 
 	// What has been read.
 	views         map[int64]*view
@@ -33,7 +33,7 @@ type table struct {
 	positionBytes int64
 }
 
-func openTable(state catalog.State, files *stage, opts validate.Options) (*table, error) {
+func openTable(state catalog.State, files *stage, opts *validate.Options) (*table, error) {
 	m, err := state.Parse()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", state.Location, err)
@@ -47,12 +47,7 @@ func openTable(state catalog.State, files *stage, opts validate.Options) (*table
 
 // check judges the whole table in some state.
 func (t *table) check(ctx context.Context, state *iceberg.Metadata) validate.Result {
-	return validate.Check(ctx, t.files, validate.Change{Step: validate.Whole, After: state, File: t.file()}, t.opts)
-}
-
-// checkCommit judges the way from this state to another.
-func (t *table) checkCommit(ctx context.Context, after *iceberg.Metadata) validate.Result {
-	return validate.Check(ctx, t.files, validate.Change{Step: validate.Proposed, Before: t.Metadata, After: after, File: t.file()}, t.opts)
+	return validate.Check(ctx, t.files, validate.Change{Step: validate.Whole, After: state, File: t.file()}, *t.opts)
 }
 
 // scanner reads rows by the current schema. Done gives its memory back.

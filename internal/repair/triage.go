@@ -168,10 +168,11 @@ func refusal(path, reason string, findings ...validate.Finding) Refusal {
 	if reason != "" {
 		reasons = append(reasons, reason)
 	}
-	for i, f := range findings {
-		if breaks(findings[:i], f.Rule) {
+	for _, f := range findings {
+		if slices.Contains(r.Rules, f.Rule) {
 			continue
 		}
+		r.Rules = append(r.Rules, f.Rule)
 		reasons = append(reasons, fmt.Sprintf("%s [%s]", f.Message, f.Rule))
 		if rule, _ := rules.Lookup(f.Rule); !rule.Fix.ByRepair() && !slices.Contains(r.Remedies, rule.Remedy) {
 			r.Remedies = append(r.Remedies, rule.Remedy)

@@ -148,20 +148,3 @@ func where[T any](items []T, keep func(T) bool) []T {
 func isData(e *iceberg.Entry) bool      { return e.Content == iceberg.Data }
 func isPositions(e *iceberg.Entry) bool { return e.Content == iceberg.PositionDeletes }
 func isEquality(e *iceberg.Entry) bool  { return e.Content == iceberg.EqualityDeletes }
-
-// records returns the whole of each live entry of one of the view's manifests.
-func (t *table) records(ctx context.Context, v *view, path string) (map[*iceberg.Entry]*iceberg.Record, error) {
-	i := slices.IndexFunc(v.manifests, func(m *manifest) bool { return m.Path == path })
-	live := v.manifests[i].live
-	records, err := t.Records(ctx, v.listed[i])
-	if err != nil {
-		return nil, err
-	} else if !slices.EqualFunc(live, records, func(e *iceberg.Entry, r *iceberg.Record) bool { return e.Key() == r.Key() }) {
-		return nil, fmt.Errorf("manifest %s has changed while it was read", path)
-	}
-	byEntry := map[*iceberg.Entry]*iceberg.Record{}
-	for i, r := range records {
-		r.Status, byEntry[live[i]] = iceberg.StatusExisting, r
-	}
-	return byEntry, nil
-}
