@@ -54,7 +54,6 @@ ICEVET_SLACK_CHANNEL, alerts go to that Slack. The exit status does not depend o
 				return err
 			}
 			cloud, err := startDemoCloud(cmd.Context())
-			defer cloud.stop()
 			if err != nil {
 				return err
 			}
@@ -67,7 +66,7 @@ ICEVET_SLACK_CHANNEL, alerts go to that Slack. The exit status does not depend o
 				}
 			}
 			fmt.Fprintf(out, "\nUploaded: %d. Results published: %d. Alerts posted: %d.\n",
-				cloud.uploads, len(cloud.pubsub.Results()), cloud.log.posted())
+				cloud.uploads, len(cloud.pubsub.Results()), cloud.log.posts.Load())
 			return nil
 		},
 	}
@@ -77,13 +76,11 @@ ICEVET_SLACK_CHANNEL, alerts go to that Slack. The exit status does not depend o
 func demoSample() (steps []demoStep, err error) {
 	for i, what := range demo.Steps {
 		folder, step := fmt.Sprint("samples/", i+1), demoStep{what, map[string][]byte{}}
-		if err := fs.WalkDir(demo.Samples, folder, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				step.files[demo.Table+strings.TrimPrefix(name, folder)], err = demo.Samples.ReadFile(name)
+		names, _ := fs.Glob(demo.Samples, folder+"/*/*") // the pattern is valid
+		for _, name := range names {
+			if step.files[demo.Table+strings.TrimPrefix(name, folder)], err = demo.Samples.ReadFile(name); err != nil {
+				return nil, err
 			}
-			return err
-		}); err != nil {
-			return nil, err
 		}
 		steps = append(steps, step)
 	}
@@ -120,7 +117,7 @@ func demoSteps(files []string) (steps []demoStep, _ error) {
 
 // show takes the nth step and prints all that follows from it.
 func (c *demoCloud) show(ctx context.Context, out io.Writer, n int, step demoStep) (err error) {
-	results, posts, posted := len(c.pubsub.Results()), len(c.slack.Posts()), c.log.posted()
+	results, posts, posted := len(c.pubsub.Results()), len(c.slack.Posts()), c.log.posts.Load()
 	fmt.Fprintf(out, "\n%d. %s\n", n, plain.Line(step.what))
 	var deadLetters []embedded.Message
 	for _, uri := range slices.Sorted(maps.Keys(step.files)) { // which puts the metadata file last, as a writer does
@@ -157,14 +154,14 @@ func (c *demoCloud) show(ctx context.Context, out io.Writer, n int, step demoSte
 	}
 	switch {
 	case len(deadLetters) > 0:
-		return fmt.Errorf("the function failed %d times: %s", demoAttempts, c.log.lastError())
+		return fmt.Errorf("the function failed %d times: %v", demoAttempts, cmp.Or(c.log.lastError.Load(), "it logged no error"))
 	case len(published) == 0:
 		fmt.Fprintln(out, "   skip: not a delete file, or left out by the settings. Nothing is published.")
 	case len(c.slack.Posts()) > posts:
 		for _, post := range c.slack.Posts()[posts:] {
 			quote(out, "Slack:", post.String())
 		}
-	case c.log.posted() > posted:
+	case c.log.posts.Load() > posted:
 		fmt.Fprintln(out, "\n   Slack: the alert has been posted to your channel.")
 	default:
 		fmt.Fprintln(out, "\n   Slack: nothing new.")

@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"net"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/icevet/icevet/function"
@@ -20,28 +19,22 @@ const demoAttempts = 3
 
 // demoCloud is a deployment on this machine.
 type demoCloud struct {
-	gcs      *embedded.GCS
-	pubsub   *embedded.PubSub
-	slack    *embedded.Slack
-	log      demoLog
-	uploads  int
-	cleanups []func()
+	gcs     *embedded.GCS
+	pubsub  *embedded.PubSub
+	slack   *embedded.Slack
+	log     demoLog
+	uploads int
 }
 
-func (c *demoCloud) Setenv(key, value string) { _ = os.Setenv(key, value) } // fails only on a malformed key
-func (c *demoCloud) Cleanup(f func())         { c.cleanups = append(c.cleanups, f) }
+// process owns the embedded services. Like the framework, they run until it ends.
+type process struct{}
 
-func (c *demoCloud) stop() {
-	for _, cleanup := range slices.Backward(c.cleanups) {
-		cleanup()
-	}
-}
+func (process) Setenv(key, value string) { _ = os.Setenv(key, value) } // fails only on a malformed key
+func (process) Cleanup(func())           {}
 
-// startDemoCloud returns what it has started even with an error, for the caller to stop.
 func startDemoCloud(ctx context.Context) (*demoCloud, error) {
 	const stateBucket = "icevet-state"
-	c := &demoCloud{}
-	c.pubsub, c.gcs, c.slack = embedded.NewPubSub(c), embedded.NewGCS(c, demoBucket, stateBucket), embedded.NewSlack(c)
+	c := &demoCloud{pubsub: embedded.NewPubSub(process{}), gcs: embedded.NewGCS(process{}, demoBucket, stateBucket), slack: embedded.NewSlack(process{})}
 	c.gcs.Notify(demoBucket)
 
 	environ := append([]string{"ICEVET_ENGINES=" + demo.Engines}, os.Environ()...)
@@ -52,21 +45,20 @@ func startDemoCloud(ctx context.Context) (*demoCloud, error) {
 	}
 	f, err := function.New(ctx, environ, &c.log)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
-	c.Cleanup(func() { f.Close() })
 
 	// The framework takes a port and does not say which one 0 gave it.
 	free, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	if err != nil {
-		return c, err
+		return nil, err
 	}
 	address := free.Addr().(*net.TCPAddr)
 	free.Close()
 	for failed := startFramework(ctx, f, strconv.Itoa(address.Port)); ; {
 		select {
 		case err := <-failed:
-			return c, err
+			return nil, err
 		case <-time.After(5 * time.Millisecond):
 		}
 		if conn, err := net.DialTCP("tcp", nil, address); err == nil {
@@ -82,33 +74,18 @@ func startDemoCloud(ctx context.Context) (*demoCloud, error) {
 
 // demoLog follows the function's log, which alone knows what became of a post to a real Slack.
 type demoLog struct {
-	mu    sync.Mutex
-	posts int
-	last  string
+	posts     atomic.Int64
+	lastError atomic.Value // a string
 }
 
 func (l *demoLog) Write(line []byte) (int, error) {
 	var entry struct{ Message, Error string }
 	err := json.Unmarshal(line, &entry)
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	if entry.Message == "posted an alert" {
-		l.posts++
+		l.posts.Add(1)
 	}
 	if entry.Error != "" {
-		l.last = entry.Error
+		l.lastError.Store(entry.Error)
 	}
 	return len(line), err
-}
-
-func (l *demoLog) posted() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.posts
-}
-
-func (l *demoLog) lastError() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.last
 }

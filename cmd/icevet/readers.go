@@ -17,7 +17,6 @@ import (
 )
 
 func readersCommand() *cobra.Command {
-	var changes []string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "readers [TARGET...]",
@@ -30,13 +29,10 @@ Exit status: 1 if an engine that you have named fails or returns wrong rows, els
 checked in full, else 0.`,
 		Example: "  icevet readers sales --catalog prod --engines trino=481,starrocks=4.1.1\n  icevet readers gs://lake/sales/orders --if deletion-vectors",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			var features []string
 			o, err := newOpener(cmd)
-			if err != nil {
+			if err := cmp.Or(err, parseFlag(cmd.Flags(), "if", &features, parseChanges)); err != nil {
 				return err
-			}
-			features, err := parseChanges(changes)
-			if err != nil {
-				return fmt.Errorf("--if: %w", err)
 			}
 			limitHeap(tableHeap)
 			subjects, unfound, err := findSubjects(cmd, isPathOrMetadata)
@@ -63,14 +59,14 @@ checked in full, else 0.`,
 	addTableFlags(cmd.Flags())
 	addScopeFlags(cmd.Flags())
 	addEnginesFlag(cmd.Flags())
-	cmd.Flags().StringSliceVar(&changes, "if", nil, "answer as if the tables had a `FEATURE`, such as format-version=3 or deletion-vectors")
+	cmd.Flags().StringSlice("if", nil, "answer as if the tables had a `FEATURE`, such as format-version=3 or deletion-vectors")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a table per line as JSON")
 	return cmd
 }
 
-// parseChanges returns the names of the features that some changes bring.
-func parseChanges(changes []string) (features []string, _ error) {
-	for _, change := range changes {
+// parseChanges returns the names of the features that some changes, separated by commas, bring.
+func parseChanges(changes string) (features []string, _ error) {
+	for change := range strings.SplitSeq(changes, ",") {
 		name := strings.ToLower(strings.Join(strings.Fields(change), ""))
 		name = strings.ReplaceAll(name, "_", "-")
 		about, known := readers.Describe(name)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/icevet/icevet/internal/command"
 	"github.com/icevet/icevet/internal/plain"
 	"github.com/icevet/icevet/internal/settings"
 	"github.com/icevet/icevet/validate"
@@ -180,13 +179,4 @@ func Origin(f validate.Finding) string {
 		return fmt.Sprintf(" (added by snapshot %s)", f.SnapshotID)
 	}
 	return fmt.Sprintf(" (added by snapshot %s, after %s)", f.SnapshotID, f.SoundSnapshotID)
-}
-
-// Explain is the command that says which engines the table's faults affect, and their remedies.
-func (t Table) Explain() string {
-	explain := command.Command{Verb: "explain"}
-	for _, f := range t.Faults {
-		explain.Targets = append(explain.Targets, f.Rule)
-	}
-	return explain.String()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -75,14 +76,10 @@ func (r rows) add(name string, status validate.Status, files Count) {
 	r[name] = row
 }
 
-func (r rows) sorted() (all []Total) {
-	for _, row := range r {
-		all = append(all, row)
-	}
-	slices.SortFunc(all, func(a, b Total) int {
+func (r rows) sorted() []Total {
+	return slices.SortedFunc(maps.Values(r), func(a, b Total) int {
 		return cmp.Or(b.Tables.Fail-a.Tables.Fail, b.Tables.Unchecked-a.Tables.Unchecked, b.Tables.Warn-a.Tables.Warn, b.Files.N-a.Files.N, strings.Compare(a.Name, b.Name))
 	})
-	return all
 }
 
 // Print writes the totals for a terminal, with an empty line before them.
