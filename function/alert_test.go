@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/icevet/icevet/internal/demo/embedded"
+	"github.com/icevet/icevet/internal/test/embedded"
 )
 
 func TestOneMessageForEachTable(t *testing.T) {
