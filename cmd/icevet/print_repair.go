@@ -176,6 +176,8 @@ func concludeRepair(r repair.Report) (sentences []string) {
 		say("The table's status is %s.", r.After.Status)
 	}
 	switch {
+	case r.Unread != nil:
+		say("icevet offers no rollback: %v. Run it again once the store answers.", r.Unread)
 	case r.Rollback != nil && r.Rollback.Unsafe != "":
 		say("icevet does not roll this table back: %s.", r.Rollback.Unsafe)
 	case r.Rollback != nil && !back:

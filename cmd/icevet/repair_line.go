@@ -21,7 +21,7 @@ const (
 	failed     outcome = "failed"
 )
 
-// repairLine is a line of `icevet repair --json`. docs/repair.md describes each field.
+// repairLine is a line of `icevet repair --json`. docs/results.md describes each field.
 type repairLine struct {
 	Table         string           `json:"table"`
 	Ref           string           `json:"ref,omitempty"`

@@ -51,6 +51,7 @@ type Report struct {
 	Rows     *Rows     // what the fixes do to them
 	Warned   int       // files below the threshold that could be fixed
 	Rollback *Rollback // nil unless a failure is refused and a sound snapshot is left
+	Unread   error     // the failed read that keeps it from being known
 
 	Committed bool
 	Old, New  int64 // snapshot ids, once Committed
@@ -94,7 +95,8 @@ func Run(ctx context.Context, cat Catalog, files store.Backend, opts Options) (r
 	check.AllFindings, check.Ref = true, cmp.Or(check.Ref, iceberg.Main)
 	check.Engines, check.NoEngines = nil, true // a repair puts faults right, and takes no legal feature out
 	for range attempts {
-		j := &job{catalog: cat, opts: opts, files: newStage(files), doubts: map[string]Refusal{}, copies: map[string]*Copy{}, footers: map[string]*footer{}}
+		reads := &watched{Backend: files}
+		j := &job{catalog: cat, opts: opts, reads: reads, files: newStage(reads), doubts: map[string]Refusal{}, copies: map[string]*Copy{}, footers: map[string]*footer{}}
 		if err = j.plan(ctx); err == nil && opts.Apply && j.update.To != nil {
 			err = j.commit(ctx)
 		}
@@ -112,6 +114,7 @@ type job struct {
 	Report
 	catalog Catalog
 	opts    Options
+	reads   *watched
 	files   *stage
 
 	findings []validate.Finding

@@ -38,12 +38,20 @@ func (j *job) findRollback(ctx context.Context) error {
 	}
 	chain := slices.Collect(j.base.Ancestors(j.base.headID()))
 	i, verdict := j.lastSound(ctx, chain, refused)
-	if i < 0 {
+	var r *Rollback
+	if i >= 0 {
+		r = &Rollback{To: chain[i], Lost: chain[:i]}
+		r.Unsafe = j.base.expiryHazard(ctx, r)
+	}
+	if failure := j.reads.failure.Load(); failure != nil {
+		j.Unread = fmt.Errorf("a read failed, so the way back is not known: %w", failure)
+		if j.opts.Rollback {
+			return j.Unread
+		}
 		return nil
 	}
-	r := &Rollback{To: chain[i], Lost: chain[:i]}
-	j.Rollback, r.Unsafe = r, j.base.expiryHazard(ctx, r)
-	if !j.opts.Rollback || r.Unsafe != "" {
+	j.Rollback = r
+	if r == nil || !j.opts.Rollback || r.Unsafe != "" {
 		return nil
 	}
 	j.files.discard(ctx, func(string) bool { return true })
@@ -109,7 +117,7 @@ func (t *table) expiryHazard(ctx context.Context, r *Rollback) string {
 	again := iceberg.LiveWhere(func(e *iceberg.Entry) bool { return e.Status == iceberg.StatusAdded && to.live[e.Path] != nil })
 	for _, s := range r.Lost {
 		list, err := t.List(ctx, s)
-		if err != nil { // nor can expiry read it
+		if err != nil { // expiry cannot read it either, unless the store has failed, which the caller sees
 			continue
 		}
 		own := slices.DeleteFunc(list.Manifests, func(m iceberg.ManifestFile) bool { return m.SnapshotID != s.ID })
