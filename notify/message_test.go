@@ -9,6 +9,7 @@ import (
 	"github.com/icevet/icevet/internal/incident"
 	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/validate"
+	"github.com/icevet/icevet/validate/inspect"
 	"github.com/icevet/icevet/validate/readers"
 	"github.com/icevet/icevet/validate/rules"
 )
@@ -16,7 +17,7 @@ import (
 func failed(rules ...string) validate.Result {
 	r := validate.Result{
 		URI: "gs://lake/t/data/a.parquet", Table: "gs://lake/t", Status: validate.Fail,
-		Kind: validate.KindPositionDelete, Format: validate.FormatParquet,
+		Kind: validate.KindPositionDelete, Format: inspect.Parquet,
 	}
 	for _, rule := range rules {
 		r.Findings = append(r.Findings, validate.Finding{Rule: rule, Severity: validate.Fail, Message: "it breaks " + rule})

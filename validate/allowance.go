@@ -78,7 +78,7 @@ func (a *allowance) forFiles() int64 {
 
 // planCommit sets aside what it takes to compare a snapshot's rows with its parent's.
 func (c *check) planCommit(diff *iceberg.Diff) {
-	summary, _ := diff.Snapshot.Summary() // a rule objects to one that does not parse
+	summary := diff.Snapshot.Summary()
 	_, deletes := iceberg.Split(diff.Dropped)
 	_, carried := iceberg.Split(diff.Carried)
 	inputs, outputs := where(diff.Removed(), isData), where(diff.Added, isData)
@@ -108,8 +108,8 @@ func (c *check) planHistory(chain []*iceberg.Snapshot) {
 			if c.rows.off || !bytes.Contains(s.RawSummary, []byte("deleted-data-files")) {
 				continue
 			}
-			summary, _ := s.Summary()
-			before, _ := cmp.Or(c.Snapshot(s.ParentID()), &iceberg.Snapshot{}).Summary()
+			summary := s.Summary()
+			before := cmp.Or(c.Snapshot(s.ParentID()), &iceberg.Snapshot{}).Summary()
 			if before == nil || !summary.Has("added-data-files") || !summary.Has("deleted-data-files") ||
 				besideEqualities != before.Has("total-equality-deletes") || !mayKeepRows(summary, before.Has("total-delete-files")) {
 				continue

@@ -76,7 +76,7 @@ func (t *transition) rowsOfFault(l *loss) (wrong []uint64, lost bool) {
 		t.missRows(fmt.Sprintf("the rows that snapshot %d changed", id), err)
 		return nil, false
 	}
-	summary, _ := fault.Summary() // a rule objects to one that does not parse
+	summary := fault.Summary()
 	compacts := summary.Operation() == iceberg.Replace
 	elsewhere := func(e *iceberg.Entry) bool { return len(l.partitions) > 0 && !l.partitions.has(e.Partition) }
 	before.Files = slices.DeleteFunc(before.Files, elsewhere)

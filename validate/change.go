@@ -185,7 +185,7 @@ func (c *check) putDown(findings []Finding) {
 // describe fills in what the result says of the snapshot that it is about.
 func (c *check) describe(s *iceberg.Snapshot, ref string) {
 	r := &c.result
-	summary, _ := s.Summary() // a rule objects to one that does not parse
+	summary := s.Summary()
 	r.SnapshotID, r.Ref = idOf(s), rules.Clip(ref)
 	r.Operation, r.Committer = rules.Clip(summary.Operation()), rules.Clip(summary.Committer())
 	r.Writer, r.CommittedAt = rules.Clip(s.Engine(c.Properties)), time.Time{}

@@ -42,7 +42,7 @@ func wide(spoil func(i int, e *fixture.Entry)) *fixture.Table {
 
 func dataFilesOpened(t *testing.T, table *fixture.Table, dataFiles validate.Count) (validate.Result, []string) {
 	s := &memstore.Store{Files: table.Files}
-	r := validate.Commit(t.Context(), s, object(table.Metadata, table.Files[table.Metadata]), validate.Options{DataFiles: dataFiles})
+	r := validate.CheckFile(t.Context(), s, validate.Change{File: object(table.Metadata, table.Files[table.Metadata])}, validate.Options{DataFiles: dataFiles})
 	return r, slices.DeleteFunc(s.Opened, func(uri string) bool { return !strings.Contains(uri, "/data/") })
 }
 
@@ -117,7 +117,7 @@ func (s expiring) Open(ctx context.Context, location string) (validate.Object, e
 func TestAMissingFileFailsOnlyIfItsSnapshotStays(t *testing.T) {
 	s := faults.Named("file-missing-data").Build(location)
 	metadata := object(s.Metadata, s.Files[s.Metadata])
-	commit := validate.Commit(t.Context(), expiring{&memstore.Store{Files: s.Files}, s.List, new(atomic.Bool)}, metadata, validate.Options{})
+	commit := validate.CheckFile(t.Context(), expiring{&memstore.Store{Files: s.Files}, s.List, new(atomic.Bool)}, validate.Change{File: metadata}, validate.Options{})
 	table := validate.Table(t.Context(), expiring{&memstore.Store{Files: s.Files}, s.List, new(atomic.Bool)}, metadata, validate.Options{})
 	for _, r := range []validate.Result{commit, table} {
 		if want(t, r, validate.Unchecked); r.Gaps[0].Cause != "gone" {

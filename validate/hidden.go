@@ -35,7 +35,7 @@ func (t *transition) judgeUpdated() {
 // mayUpdate reports whether deletes come from an update that followed the faulty ones, or may have been merged from one.
 func (t *transition) mayUpdate(later, faulty *iceberg.Entry) bool {
 	for s := range t.Ancestors(later.SnapshotID) {
-		summary, _ := s.Summary() // a rule objects to one that does not parse
+		summary := s.Summary()
 		switch {
 		case s.Sequence <= t.WrittenAt(faulty):
 			return false

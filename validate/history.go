@@ -107,7 +107,7 @@ func (c *check) replayedDepth(head *iceberg.Snapshot, depth int) (replayed int) 
 			replayed = i + 1
 		}
 		if i < depth {
-			summary, _ := s.Summary() // a rule objects to one that does not parse
+			summary := s.Summary()
 			named[summary[iceberg.ReplayedKey]] = true
 		}
 	}

@@ -70,8 +70,7 @@ func (c *check) newFeatures(features readers.Set, before *iceberg.Metadata) read
 func (c *check) mayHaveOlderFiles(before *iceberg.Metadata) bool {
 	for s := range c.Ancestors(c.Head(iceberg.Main)) {
 		if before.Snapshot(s.ID) != nil {
-			summary, _ := s.Summary() // a rule objects to one that does not parse
-			return summary["total-data-files"] != "0"
+			return s.Summary()["total-data-files"] != "0"
 		}
 	}
 	return false

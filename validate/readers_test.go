@@ -29,7 +29,7 @@ func readBy(t testing.TB, list string) validate.Options {
 
 func commitFor(t testing.TB, table *fixture.Table, opts validate.Options) (r validate.Result, opened []string) {
 	s := &memstore.Store{Files: table.Files}
-	r = validate.Commit(t.Context(), s, object(table.Metadata, table.Files[table.Metadata]), opts)
+	r = validate.CheckFile(t.Context(), s, validate.Change{File: object(table.Metadata, table.Files[table.Metadata])}, opts)
 	return r, slices.Sorted(slices.Values(s.Opened))
 }
 

@@ -49,11 +49,8 @@ const (
 	KindOther               = inspect.Other
 )
 
-// The formats.
-const (
-	FormatParquet        = inspect.Parquet
-	FormatJSON    Format = "json"
-)
+// FormatJSON is that of a metadata file. Package inspect has the others.
+const FormatJSON Format = "json"
 
 // Depth says how far a check goes.
 type Depth string

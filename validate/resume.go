@@ -177,7 +177,7 @@ func (c *check) leftBehind(f Finding, chain []*iceberg.Snapshot) bool {
 	if oldest.ParentID() != iceberg.NoSnapshot {
 		return false
 	}
-	summary, _ := oldest.Summary() // a rule objects to one that does not parse
+	summary := oldest.Summary()
 	list := c.readList(oldest)
 	older := func(m iceberg.ManifestFile) bool {
 		return m.SnapshotID != oldest.ID || m.Files[iceberg.StatusExisting] > 0

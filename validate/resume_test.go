@@ -66,7 +66,7 @@ func TestAKnownRedefinitionStandsUntilItIsUndone(t *testing.T) {
 }
 
 func checkCommitWith(t *testing.T, s *faults.Scene, known []validate.Finding) validate.Result {
-	return validate.Commit(t.Context(), &memstore.Store{Files: s.Files}, memstore.Object(s.Metadata, s.Files[s.Metadata]), validate.Options{Known: known})
+	return validate.CheckFile(t.Context(), &memstore.Store{Files: s.Files}, validate.Change{File: memstore.Object(s.Metadata, s.Files[s.Metadata])}, validate.Options{Known: known})
 }
 
 // A check that goes on from the last one, with its findings, is compared with a check of the whole table.

@@ -34,7 +34,7 @@ func checkTable(t testing.TB, table *fixture.Table, opts validate.Options) (vali
 func checkCommit(t testing.TB, table *fixture.Table) (r validate.Result, opened []string) {
 	t.Helper()
 	s := &memstore.Store{Files: table.Files}
-	r = validate.Commit(t.Context(), s, object(table.Metadata, table.Files[table.Metadata]), validate.Options{})
+	r = validate.CheckFile(t.Context(), s, validate.Change{File: object(table.Metadata, table.Files[table.Metadata])}, validate.Options{})
 	return r, s.Opened
 }
 

@@ -12,19 +12,14 @@ import (
 	"github.com/icevet/icevet/validate/rules"
 )
 
-// Commit reads a new metadata file and the one that it replaced, and checks the Change. With no previous file
-// to read, it checks the newest snapshot.
-func Commit(ctx context.Context, files store.Store, metadata Object, opts Options) Result {
-	return CheckFile(ctx, files, Change{Step: Stored, File: metadata}, opts)
-}
-
 // Table reads a metadata file, and checks the whole table.
 func Table(ctx context.Context, files store.Store, metadata Object, opts Options) Result {
 	return CheckFile(ctx, files, Change{Step: Whole, File: metadata}, opts)
 }
 
 // CheckFile is Check for a Change whose states have yet to be read from its File, within the check's memory.
-// The result is Skip if that is not a table's metadata.
+// The result is Skip if that is not a table's metadata. Of a Stored commit whose previous file cannot be had, it
+// checks the newest snapshot.
 func CheckFile(ctx context.Context, files store.Store, change Change, opts Options) Result {
 	c := newCheck(ctx, files, change, opts)
 	defer c.budget.Release()

@@ -38,7 +38,7 @@ func newTransition(h *history, diff *iceberg.Diff, removed, added []*iceberg.Ent
 	t.replaced = sync.OnceValue(t.findReplaced)
 	t.rewritten = sync.OnceValue(t.readRewritten)
 	t.commit.Snapshot = diff.Snapshot
-	t.commit.Summary, _ = diff.Snapshot.Summary() // a rule objects to one that does not parse
+	t.commit.Summary = diff.Snapshot.Summary()
 	for _, e := range removed {
 		if e.Content == iceberg.Data {
 			t.inputs, t.inputAt[e.Path] = append(t.inputs, e), e
@@ -183,7 +183,7 @@ func (t *transition) judgeClaims() {
 		}
 	}
 	if t.diff.From != nil {
-		claims.Before, _ = t.diff.From.Summary()
+		claims.Before = t.diff.From.Summary()
 	}
 	if findings := rules.OnClaims.Judge(claims); len(findings) > 0 {
 		for _, key := range neverLive {

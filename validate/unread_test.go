@@ -79,7 +79,7 @@ func failEachRead(t *testing.T, table *fixture.Table) {
 	metadata := object(table.Metadata, table.Files[table.Metadata])
 	for name, check := range map[string]func(*failing) validate.Result{
 		"commit": func(s *failing) validate.Result {
-			return validate.Commit(t.Context(), s, metadata, validate.Options{AtOnce: 1})
+			return validate.CheckFile(t.Context(), s, validate.Change{File: metadata}, validate.Options{AtOnce: 1})
 		},
 		"table": func(s *failing) validate.Result {
 			return validate.Table(t.Context(), s, metadata, validate.Options{AtOnce: 1})

@@ -80,7 +80,7 @@ func TestEachRuleRefusesAsItFails(t *testing.T) {
 		w.GCS.PutAll(s.Files)
 		before := previousOf(metadataOf(s), func(location string) []byte { return s.Files[location] })
 		r, got := w.try(f.Name(), orders, before, lake.Between(before, metadataOf(s)).Bytes())
-		want := validate.Commit(t.Context(), w.gate.store, must(w.gate.store.Open(t.Context(), s.Metadata)), validate.Options{})
+		want := validate.CheckFile(t.Context(), w.gate.store, validate.Change{File: must(w.gate.store.Open(t.Context(), s.Metadata))}, validate.Options{})
 		for i := range want.Findings { // the gate sees no metadata file
 			want.Findings[i].File = strings.TrimPrefix(want.Findings[i].File, s.Metadata)
 		}

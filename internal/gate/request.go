@@ -144,8 +144,7 @@ func (c *change) summaries(yield func(iceberg.Summary) bool) {
 		if u.Snapshot == nil {
 			continue
 		}
-		summary, _ := u.Snapshot.Summary() // a rule objects to one that does not parse
-		if !yield(summary) {
+		if !yield(u.Snapshot.Summary()) {
 			return
 		}
 	}

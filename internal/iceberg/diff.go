@@ -85,8 +85,7 @@ func NewDiff(s *Snapshot, list *List, from *Snapshot, before *List) *Diff {
 			d.Dropped = append(d.Dropped, *l.old)
 		}
 	}
-	summary, _ := s.Summary() // a rule objects to one that does not parse
-	d.KeepAll = len(d.Dropped) > 0 || summary.Operation() != Append
+	d.KeepAll = len(d.Dropped) > 0 || s.Summary().Operation() != Append
 	slices.SortFunc(d.Dropped, func(a, b ManifestFile) int { return strings.Compare(a.Path, b.Path) })
 	return d
 }

@@ -20,7 +20,7 @@ var (
 
 // Engine returns what made the snapshot, with its version where that is known, or else "".
 func (s *Snapshot) Engine(table Properties) string {
-	summary, _ := s.Summary() // a rule objects to one that does not parse
+	summary := s.Summary()
 	list, library := BaseName(s.ManifestList), summary["iceberg-version"]
 	switch {
 	case summary["engine-name"] != "":

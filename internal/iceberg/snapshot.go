@@ -55,8 +55,14 @@ const (
 	Replace   = "replace" // leaves the rows as they are
 )
 
-// Summary decodes the summary. With an error it has the keys before the fault.
-func (s *Snapshot) Summary() (summary Summary, err error) {
+// Summary decodes the summary, as far as it parses.
+func (s *Snapshot) Summary() Summary {
+	summary, _ := s.ParseSummary() // a rule objects to one that does not parse
+	return summary
+}
+
+// ParseSummary also says why the summary does not parse.
+func (s *Snapshot) ParseSummary() (summary Summary, err error) {
 	if len(s.RawSummary) > 0 {
 		err = inWords(json.Unmarshal(s.RawSummary, &summary, lenient))
 	}

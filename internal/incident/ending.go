@@ -24,7 +24,7 @@ func ending(h *catalog.Head, f Fault) End {
 	}
 	for _, id := range history[:max(1, since)] {
 		c := commitOf(snapshotOf(h, id))
-		summary, _ := snapshotOf(h, id).Summary()
+		summary := snapshotOf(h, id).Summary()
 		if summary[iceberg.FixedKey] != "" {
 			return End{By: ByRepair, Snapshot: id, FixedAt: c.At}
 		} else if end.Operation == "" || end.Operation == iceberg.Append {
@@ -72,7 +72,7 @@ func (end *End) rollBack(h *catalog.Head, history []string, f Fault) {
 }
 
 func commitOf(s *iceberg.Snapshot) Commit {
-	summary, _ := s.Summary() // a rule objects to one that does not parse
+	summary := s.Summary()
 	return Commit{
 		Snapshot: strconv.FormatInt(s.ID, 10), At: timeOf(s.Timestamp),
 		Operation: plain.Clip(summary.Operation(), 50), Committer: plain.Clip(summary.Committer(), 500),

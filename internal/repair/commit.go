@@ -22,7 +22,7 @@ func (t *table) readCommit(ctx context.Context, s *iceberg.Snapshot, before, aft
 	if err := t.readManifests(ctx, slices.Concat(was, is)); err != nil {
 		return nil, unreadable(fmt.Sprint("snapshot ", s.ID), err)
 	}
-	c := &commit{Snapshot: s, summary: summaryOf(s), marked: t.markedBy(s, is)}
+	c := &commit{Snapshot: s, summary: s.Summary(), marked: t.markedBy(s, is)}
 	for _, file := range is {
 		c.added = append(c.added, t.manifests[file.Listing()].live...)
 	}

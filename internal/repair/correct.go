@@ -107,7 +107,7 @@ func (r *replay) seed(accepted bool) error {
 	}
 	for _, m := range v.manifests {
 		for _, e := range m.live {
-			appended := e.SnapshotID == v.ID && summaryOf(v.Snapshot).Operation() == iceberg.Append
+			appended := e.SnapshotID == v.ID && v.Snapshot.Summary().Operation() == iceberg.Append
 			if e.FileSequence > faultAt && !appended {
 				return doubtf("snapshot %d came after the fault, and with the snapshots that have expired it is not known what it read", e.SnapshotID)
 			}

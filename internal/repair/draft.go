@@ -99,7 +99,7 @@ func (d *draft) rewriteManifest(m *Fix) error {
 	}
 	s := d.Snapshot(old.SnapshotID)
 	for _, r := range d.rewritten[m.Path] {
-		if s != nil && r.SnapshotID == s.ID && summaryOf(s).Operation() != iceberg.Replace {
+		if s != nil && r.SnapshotID == s.ID && s.Summary().Operation() != iceberg.Replace {
 			r.Unnumbered = false // it is new, and meant to inherit
 		}
 	}

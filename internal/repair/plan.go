@@ -226,7 +226,7 @@ func (j *job) rebase(ctx context.Context) (err error) {
 	return err
 }
 
-func isRepair(s *iceberg.Snapshot) bool { return summaryOf(s)[iceberg.FixedKey] != "" }
+func isRepair(s *iceberg.Snapshot) bool { return s.Summary()[iceberg.FixedKey] != "" }
 
 func reaching(findings []validate.Finding, threshold validate.Status) (kept []validate.Finding) {
 	for _, f := range findings {

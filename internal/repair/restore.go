@@ -150,7 +150,7 @@ func (d *draft) raiseSequence(m *Fix) error {
 	m.did("give it the sequence number of its commit")
 	return d.eachRecord(m.Path, func(e *iceberg.Entry, r *iceberg.Record) error {
 		s := d.Snapshot(e.SnapshotID)
-		if s == nil || summaryOf(s).Operation() == iceberg.Replace {
+		if s == nil || s.Summary().Operation() == iceberg.Replace {
 			return doubtf("snapshot %d may only have rewritten older deletes, so they may rightly not apply", e.SnapshotID)
 		}
 		r.Sequence = max(r.Sequence, s.Sequence)

@@ -91,11 +91,6 @@ func (t *table) descends(id int64) bool {
 	return slices.ContainsFunc(slices.Collect(t.Ancestors(t.headID())), func(s *iceberg.Snapshot) bool { return s.ID == id })
 }
 
-func summaryOf(s *iceberg.Snapshot) iceberg.Summary {
-	summary, _ := s.Summary() // a rule objects to one that does not parse
-	return summary
-}
-
 // folder returns where new files of a kind belong. A copy of a table takes them inside its own folder,
 // whatever its properties say.
 func (t *table) folder(property, usual string) string {

@@ -90,7 +90,7 @@ func (f folder) wantRepaired() repair.Report {
 
 	metadata, _ := f.current()
 	opts := validate.Options{Ref: f.opts.Check.Ref}
-	commit := validate.Commit(f.t.Context(), local.Store{}, metadata, opts)
+	commit := validate.CheckFile(f.t.Context(), local.Store{}, validate.Change{File: metadata}, opts)
 	whole := validate.Table(f.t.Context(), local.Store{}, metadata, opts)
 	if commit.Status != validate.Pass || whole.Status.Reaches(f.opts.Threshold) || whole.Status == validate.Unchecked {
 		f.t.Errorf("the commit is %s %+v, and the table %s %+v", commit.Status, commit.Findings, whole.Status, whole.Findings)

@@ -44,17 +44,18 @@ func TestBelow(t *testing.T) {
 
 func TestRouter(t *testing.T) {
 	disk, cloud, calls := local.Store{}, new(gcs.Store), 0
-	router := store.Router{Local: disk, Aliases: map[string]string{"s3a": "gs", "": "gs"}, Cloud: func() (store.Backend, error) {
+	router := store.Router{Local: disk, Cloud: func() (store.Backend, error) {
 		calls++
 		return cloud, nil
 	}}
+	aliases := map[string]string{"s3a": "gs", "": "gs"}
 	for location, want := range map[string]store.Backend{
 		"a": disk, "/a": disk, "file:/a": disk, "file://localhost/a": disk,
 		"gs://lake/a": cloud, "GS://lake/a": cloud, "s3a://lake/a": cloud,
 		"s3://lake/a": nil, "gs:///a": nil, "file://elsewhere/a": nil,
 	} {
 		calls = 0
-		if got, err := router.For(location); got != want || (err != nil) != (want == nil) || (calls > 0) != (want == cloud) {
+		if got, err := router.For(store.Unalias(location, aliases)); got != want || (err != nil) != (want == nil) || (calls > 0) != (want == cloud) {
 			t.Errorf("%s: %T, %v, after %d calls for credentials; want %T", location, got, err, calls, want)
 		}
 	}

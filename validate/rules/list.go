@@ -171,7 +171,7 @@ var _ = define(Rule{
 
 // total returns one of a summary's totals, and what the list's counts give. Both are 0 if one is unknown.
 func total(s *iceberg.Snapshot, list *iceberg.List, key string) (claimed, found int64) {
-	summary, _ := s.Summary()
+	summary := s.Summary()
 	claimed, ok := summary.Count(key)
 	for _, m := range list.Manifests {
 		n := iceberg.Live(m.Files)

@@ -33,7 +33,7 @@ var _ = define(Rule{
 		r.found("the manifest list gives the manifest key_metadata, but it is not encrypted")
 	}
 }), OnList.check(func(l *List, r *report) {
-	if summary, err := l.Snapshot.Summary(); err != nil {
+	if summary, err := l.Snapshot.ParseSummary(); err != nil {
 		r.found("the summary of snapshot %d cannot be read: %v", l.Snapshot.ID, err)
 	} else if len(summary) == 0 && l.Snapshot.Sequence > 0 { // format v1 needs none
 		r.found("snapshot %d has no summary", l.Snapshot.ID)

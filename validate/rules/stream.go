@@ -48,7 +48,7 @@ func (c *Claims) lastWith(keys []string) iceberg.Summary {
 		} else if !bytes.Contains(s.RawSummary, id) {
 			continue
 		}
-		summary, _ := s.Summary() // a rule objects to one that does not parse
+		summary := s.Summary()
 		if !slices.ContainsFunc(keys, func(key string) bool { return summary[key] != c.Summary[key] }) {
 			return summary
 		}

@@ -73,7 +73,7 @@ func listings[T any](t *testing.T, dir, name string) map[string]T {
 func judge(t *testing.T, path string, opts validate.Options) (commit, table validate.Result) {
 	metadata, err := local.Store{}.Open(t.Context(), path)
 	check(t, err)
-	return validate.Commit(t.Context(), local.Store{}, metadata, opts), validate.Table(t.Context(), local.Store{}, metadata, opts)
+	return validate.CheckFile(t.Context(), local.Store{}, validate.Change{File: metadata}, opts), validate.Table(t.Context(), local.Store{}, metadata, opts)
 }
 
 // inPlace lets a life's own location lead to the files of one step, as it did when Spark read them. It gives use the

@@ -72,9 +72,9 @@ func (r *rowsTest) commit(t *testing.T, writer, metadata string) {
 		return
 	}
 	r.seen[s.ID] = true
-	summary, _ := s.Summary()
+	summary := s.Summary()
 	kind := writer + " " + summary.Operation()
-	commit := validate.Commit(t.Context(), local.Store{}, file, validate.Options{InPlace: true})
+	commit := validate.CheckFile(t.Context(), local.Store{}, validate.Change{File: file}, validate.Options{InPlace: true})
 	if summary.Operation() == iceberg.Replace && commit.Status == validate.Fail {
 		t.Errorf("%s: %+v", metadata, commit.Findings)
 	}
