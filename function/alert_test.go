@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 )
 
 func TestOneMessageForEachTable(t *testing.T) {

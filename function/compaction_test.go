@@ -5,8 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/limit"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 )
 

@@ -15,8 +15,8 @@ import (
 	"cloud.google.com/go/storage"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/cases"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/faults"
 	"github.com/icevet/icevet/internal/test/fixture"
 )

@@ -18,9 +18,9 @@ import (
 
 	"cloud.google.com/go/pubsub/v2"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/event"
 	"github.com/icevet/icevet/internal/test/cases"
-	"github.com/icevet/icevet/internal/test/embedded"
 )
 
 const instanceVariable = "FUNCTION_TEST_INSTANCE"

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 )
 
 func TestChecksGoOnWhileSlackHangs(t *testing.T) {

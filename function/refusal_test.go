@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/limit"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/validate"
 )
 

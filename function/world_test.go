@@ -18,7 +18,7 @@ import (
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/internal/test/lake"
 )

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/incident"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/inspect"
 	"github.com/icevet/icevet/validate/readers"

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/cases"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/validate"
 )
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net"
@@ -18,7 +17,7 @@ import (
 
 const demoAttempts = 3
 
-// demoCloud is a deployment on this machine. Like the framework, it runs until the process ends.
+// demoCloud is a deployment on this machine.
 type demoCloud struct {
 	gcs     *embedded.GCS
 	pubsub  *embedded.PubSub
@@ -27,17 +26,15 @@ type demoCloud struct {
 	uploads int
 }
 
+// process owns the embedded services. Like the framework, they run until it ends.
+type process struct{}
+
+func (process) Setenv(key, value string) { _ = os.Setenv(key, value) } // fails only on a malformed key
+func (process) Cleanup(func())           {}
+
 func startDemoCloud(ctx context.Context) (*demoCloud, error) {
 	const stateBucket = "icevet-state"
-	c := &demoCloud{pubsub: embedded.NewPubSub(), gcs: embedded.NewGCS(demoBucket, stateBucket), slack: embedded.NewSlack()}
-	err := cmp.Or(
-		os.Setenv("PUBSUB_EMULATOR_HOST", c.pubsub.Addr),
-		os.Setenv("STORAGE_EMULATOR_HOST", c.gcs.Addr),
-		os.Setenv("GCE_METADATA_HOST", c.gcs.Addr), // so that no client looks for credentials off this machine
-	)
-	if err != nil {
-		return nil, err
-	}
+	c := &demoCloud{pubsub: embedded.NewPubSub(process{}), gcs: embedded.NewGCS(process{}, demoBucket, stateBucket), slack: embedded.NewSlack(process{})}
 	c.gcs.Notify(demoBucket)
 
 	environ := append([]string{"ICEVET_ENGINES=" + demo.Engines}, os.Environ()...)

@@ -16,9 +16,9 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
 	"github.com/icevet/icevet/function"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/iceberg"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/faults"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/internal/test/lake"

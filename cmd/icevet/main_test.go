@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/validate"
 	"github.com/icevet/icevet/validate/rules"

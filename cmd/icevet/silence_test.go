@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/lake"
 	"github.com/icevet/icevet/validate"
 )

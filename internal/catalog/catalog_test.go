@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/internal/test/lake"
 )

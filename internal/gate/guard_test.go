@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/internal/test/lake"
 	"github.com/icevet/icevet/validate"

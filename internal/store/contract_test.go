@@ -11,11 +11,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/store"
 	"github.com/icevet/icevet/internal/store/gcs"
 	"github.com/icevet/icevet/internal/store/local"
-	"github.com/icevet/icevet/internal/test/embedded"
 )
 
 // folder is an empty folder of a Backend.

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/pubsub/v2/pstest"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/icevet/icevet/validate"
 )
@@ -33,42 +36,46 @@ type Published struct {
 	Message Message
 }
 
-// PubSub is pstest, with the push subscriptions that it lacks.
+// PubSub is pstest, with the push subscriptions and the limits on attributes that it lacks.
 type PubSub struct {
 	Addr string
 
 	mu            sync.Mutex
+	refusal       error
 	published     map[string][]Message
 	subscriptions []*Subscription
 	unsettled     int
 	deadLetters   []Message
 
-	server *pstest.Server
 	ctx    context.Context
-	cancel func()
 	pushes sync.WaitGroup
 }
 
-// NewPubSub starts the service. The given reactors see each request first.
-func NewPubSub(first ...pstest.ServerReactorOption) *PubSub {
-	p := &PubSub{published: map[string][]Message{}}
-	p.ctx, p.cancel = context.WithCancel(context.Background())
-	last := pstest.ServerReactorOption{FuncName: "Publish", Reactor: reactor{p}}
-	p.server = pstest.NewServerWithAddress("127.0.0.1:0", append(first, last)...)
-	p.Addr = p.server.Addr
+// NewPubSub starts the service and sets PUBSUB_EMULATOR_HOST.
+func NewPubSub(owner Owner) *PubSub {
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &PubSub{ctx: ctx, published: map[string][]Message{}}
+	server := pstest.NewServerWithAddress("127.0.0.1:0", pstest.ServerReactorOption{FuncName: "Publish", Reactor: reactor{p}})
 	for _, name := range []string{EventsTopic, ResultsTopic} {
-		must(p.server.GServer.CreateTopic(p.ctx, &pubsubpb.Topic{Name: name}))
+		must(server.GServer.CreateTopic(ctx, &pubsubpb.Topic{Name: name}))
 	}
+	owner.Cleanup(func() {
+		server.Close()
+		p.mu.Lock()
+		cancel()
+		p.mu.Unlock()
+		p.pushes.Wait()
+	})
+	p.Addr = server.Addr
+	owner.Setenv("PUBSUB_EMULATOR_HOST", p.Addr)
 	return p
 }
 
-// Close ends the service and its pushes.
-func (p *PubSub) Close() {
-	p.server.Close()
+// Refuse fails every later publish with the code. OK ends that.
+func (p *PubSub) Refuse(code codes.Code) {
 	p.mu.Lock()
-	p.cancel()
-	p.mu.Unlock()
-	p.pushes.Wait()
+	defer p.mu.Unlock()
+	p.refusal = status.Error(code, "refused")
 }
 
 // reactor sees each publish before pstest answers it.
@@ -78,6 +85,16 @@ func (p reactor) React(request any) (handled bool, response any, err error) {
 	publish := request.(*pubsubpb.PublishRequest)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.refusal != nil {
+		return true, nil, p.refusal
+	}
+	for _, m := range publish.Messages {
+		for key, value := range m.Attributes {
+			if len(key) > 256 || len(value) > 1024 || strings.HasPrefix(key, "goog") {
+				return true, nil, status.Errorf(codes.InvalidArgument, "the attribute %q breaks Pub/Sub's limits", key)
+			}
+		}
+	}
 	for _, m := range publish.Messages {
 		p.accept(publish.Topic, m)
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
@@ -59,6 +60,16 @@ func (g *GCS) Notify(bucket string) {
 		TopicProjectID: "embedded", TopicID: "events",
 		PayloadFormat: storage.JSONPayload, EventTypes: []string{storage.ObjectFinalizeEvent},
 	}))
+}
+
+// Notification returns what a bucket would report of a new object.
+func Notification(uri string, generation int64, size int) Message {
+	bucket, name, _ := strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
+	number := strconv.FormatInt(generation, 10)
+	data := must(json.Marshal(map[string]string{"bucket": bucket, "name": name, "generation": number, "size": strconv.Itoa(size)}))
+	return Message{ID: "1", Data: data, PublishTime: time.Now(), Attributes: map[string]string{
+		"eventType": "OBJECT_FINALIZE", "bucketId": bucket, "objectId": name, "objectGeneration": number,
+	}}
 }
 
 // accept needs p.mu.

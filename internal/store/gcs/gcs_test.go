@@ -14,9 +14,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/store"
-	"github.com/icevet/icevet/internal/test/embedded"
 )
 
 func start(t *testing.T) (*embedded.GCS, *Store) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/store"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/validate"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 )
 
 // latency is what a call to Cloud Storage or the catalog is taken to last.

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/faults"
 	"github.com/icevet/icevet/internal/test/fixture"
 )

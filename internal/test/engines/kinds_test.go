@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/icevet/icevet/internal/catalog"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/repair"
 	"github.com/icevet/icevet/internal/store/local"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/faults"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/internal/test/life"

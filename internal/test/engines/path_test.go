@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/icevet/icevet/function"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 	"github.com/icevet/icevet/validate"
 )

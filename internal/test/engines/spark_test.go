@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/clitest"
-	"github.com/icevet/icevet/internal/test/embedded"
 )
 
 func TestSpark(t *testing.T) {

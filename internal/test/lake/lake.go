@@ -18,7 +18,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"github.com/icevet/icevet/internal/test/embedded"
+	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/test/fixture"
 )
 
