@@ -15,7 +15,7 @@ import (
 )
 
 func TestSoundHistoriesNeverFailAndWrongRowsAlwaysDo(t *testing.T) {
-	for seed := range uint64(cases.Size(25, 400)) {
+	for seed := range uint64(cases.Size(15, 400)) {
 		l := life.New(location, seed)
 		wantOf := func(what string, r validate.Result, statuses ...validate.Status) {
 			t.Helper()

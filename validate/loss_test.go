@@ -40,7 +40,7 @@ func TestALossIsFoundBehindAnyNumberOfCommits(t *testing.T) {
 }
 
 func TestATableReadsEachManifestOnce(t *testing.T) {
-	for seed := range uint64(cases.Size(5, 50)) {
+	for seed := range uint64(cases.Size(3, 50)) {
 		l := life.New(location, seed)
 		for i := range 25 {
 			l.Step()

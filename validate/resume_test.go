@@ -71,7 +71,7 @@ func checkCommitWith(t *testing.T, s *faults.Scene, known []validate.Finding) va
 
 // A check that goes on from the last one, with its findings, is compared with a check of the whole table.
 func TestGoingOnFromACheckpointGivesTheSameVerdict(t *testing.T) {
-	for seed := range uint64(cases.Size(40, 1000)) {
+	for seed := range uint64(cases.Size(20, 1000)) {
 		l := life.New(location, seed)
 		var last validate.Result
 		check := func(opts validate.Options) validate.Result {

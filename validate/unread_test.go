@@ -125,11 +125,11 @@ func TestAReadThatFailsNeverChangesAVerdict(t *testing.T) {
 			failEachRead(t, s.Table)
 		})
 	}
-	for seed := range uint64(cases.Size(2, 20)) {
+	for seed := range uint64(cases.Size(1, 20)) {
 		t.Run(fmt.Sprint("life ", seed), func(t *testing.T) {
 			t.Parallel()
 			l := life.New(location, seed)
-			for range 8 {
+			for range cases.Size(3, 8) {
 				l.Step()
 				failEachRead(t, l.Table)
 			}

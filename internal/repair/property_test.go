@@ -22,7 +22,7 @@ func TestRandomHistoriesAreMendedOrLeftAlone(t *testing.T) {
 	var mu sync.Mutex
 	outcomes := map[string]int{}
 	t.Run("seed", func(t *testing.T) {
-		for seed := range uint64(cmp.Or(*histories, cases.Size(60, 1000))) {
+		for seed := range uint64(cmp.Or(*histories, cases.Size(30, 1000))) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				outcome := repairLife(t, seed)

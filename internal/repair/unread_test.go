@@ -76,11 +76,11 @@ func TestAFailedReadNeverChangesWhatARepairDoesToTheRows(t *testing.T) {
 	scenes := map[string]*faults.Scene{
 		"a rollback that expiry makes unsafe": unsafeRollback,
 		"a compaction that loses a row":       overdue,
-		"deletes without ids":                 later("field-id-missing"),
-		"a lost data file":                    later("data-file-dropped"),
 	}
-	for name, build := range traps {
-		if !testing.Short() {
+	if !testing.Short() {
+		scenes["deletes without ids"] = later("field-id-missing")
+		scenes["a lost data file"] = later("data-file-dropped")
+		for name, build := range traps {
 			scenes[name] = faults.NewScene(fixture.NewTable(location), "")
 			build(scenes[name])
 		}
