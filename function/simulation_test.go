@@ -240,7 +240,7 @@ func simulate(t *testing.T, seed uint64, withCatalog bool, counts map[string]int
 		s.tables = append(s.tables, &simulatedTable{number: i})
 		s.create(s.tables[i])
 	}
-	for day := range cases.Size(3, 30) {
+	for day := range cases.Size(4, 30) {
 		if withCatalog && day%10 == 3 {
 			s.queue = append(s.queue, job("sweep"))
 		}
