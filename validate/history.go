@@ -115,9 +115,13 @@ func (c *check) replayedDepth(head *iceberg.Snapshot, depth int) (replayed int) 
 }
 
 // chain returns the head and its ancestors, at most depth in all, from the oldest on.
-func (c *check) chain(head *iceberg.Snapshot, depth int) []*iceberg.Snapshot {
-	chain := slices.Collect(c.Ancestors(head.ID))
-	chain = chain[:min(depth, len(chain))]
+func (c *check) chain(head *iceberg.Snapshot, depth int) (chain []*iceberg.Snapshot) {
+	for s := range c.Ancestors(head.ID) {
+		if len(chain) == depth {
+			break
+		}
+		chain = append(chain, s)
+	}
 	slices.Reverse(chain)
 	return chain
 }

@@ -198,7 +198,10 @@ func (t *transition) notInCarried() (removed, added []*iceberg.Entry) {
 	older := func(e *iceberg.Entry) bool { return e.Content == iceberg.Data && e.SnapshotID != t.diff.Snapshot.ID }
 	files := slices.Concat(t.removed, where(t.added, older))
 	keys := setOf(files, (*iceberg.Entry).Key)
-	subjects := setOf(files, func(e *iceberg.Entry) uint64 { return iceberg.NameHash(subjectOf(e)) })
+	subjects := names{}
+	for _, e := range files {
+		subjects.add(subjectOf(e))
+	}
 	carried, _ := t.findAbout("whether a file is listed twice", partitionsOf(files).among(t.diff.Carried), subjects, func(e *iceberg.Entry) bool { return keys[e.Key()] })
 	live := setOf(carried, (*iceberg.Entry).Key)
 	notCarried := func(e *iceberg.Entry) bool { return !live[e.Key()] }

@@ -90,7 +90,7 @@ func outcomeOf(r repair.Report) outcome {
 }
 
 func newCommitLine(s *iceberg.Snapshot) commitLine {
-	summary := s.Summary() // a snapshot need not have one
+	summary := s.Summary()
 	count := func(key string) int64 {
 		n, _ := summary.Count(key)
 		return n

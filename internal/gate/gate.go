@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -36,6 +37,7 @@ type Gate struct {
 
 	transport *http.Transport // to the catalog
 	buffers   buffers
+	proxyLog  *log.Logger
 }
 
 // Open makes the clients of a Gate, and calls nothing yet. They outlive ctx, so that the Gate can drain.
@@ -43,6 +45,7 @@ func Open(ctx context.Context, c Config, log *slog.Logger) (*Gate, error) {
 	ctx = context.WithoutCancel(ctx)
 	g := &Gate{Config: c, log: log, reports: newReporter(log), memory: semaphore.NewWeighted(sharedMemory), large: make(chan struct{}, largeBodies)}
 	g.transport = newTransport(c.UpstreamTimeout)
+	g.proxyLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	var err error
 	if g.store, err = gcs.New(ctx); err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -47,8 +46,7 @@ func (g *Gate) direct(r *httputil.ProxyRequest) {
 func (g *Gate) forward(w http.ResponseWriter, r *http.Request, see func(*http.Response) error) {
 	w.Header()["Content-Type"] = nil // or one is guessed
 	proxy := httputil.ReverseProxy{
-		Rewrite: g.direct, Transport: g.transport, BufferPool: &g.buffers, ErrorHandler: g.fail,
-		ErrorLog: slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
+		Rewrite: g.direct, Transport: g.transport, BufferPool: &g.buffers, ErrorLog: g.proxyLog, ErrorHandler: g.fail,
 		ModifyResponse: func(response *http.Response) error {
 			g.keepRedirect(response)
 			if see == nil {
