@@ -57,7 +57,9 @@ func inputRow(name, value, meaning string) string {
 func inputsPage(t *testing.T) string {
 	var page strings.Builder
 	page.WriteString(inputsHead)
-	for _, file := range []string{"variables.tf", "variables-incidents.tf", "variables-gate.tf"} {
+	for _, file := range []string{
+		"variables.tf", "variables-slack.tf", "variables-function.tf", "variables-audit.tf", "variables-incidents.tf", "variables-gate.tf",
+	} {
 		for _, m := range headingOrVariable.FindAllStringSubmatch(string(read(t, "terraform/"+file)), -1) {
 			heading, name, block := m[1], m[2], m[3]
 			if heading != "" {
