@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/icevet/icevet/internal/store"
-	"github.com/icevet/icevet/internal/store/gcs"
 	"github.com/icevet/icevet/internal/store/local"
 )
 
@@ -43,7 +42,7 @@ func TestBelow(t *testing.T) {
 }
 
 func TestRouter(t *testing.T) {
-	disk, cloud, calls := local.Store{}, new(gcs.Store), 0
+	disk, cloud, calls := local.Store{}, new(local.Store), 0 // the router only has to tell the two apart
 	router := store.Router{Local: disk, Cloud: func() (store.Backend, error) {
 		calls++
 		return cloud, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/store"
+	"github.com/icevet/icevet/internal/test/storetest"
 )
 
 func start(t *testing.T) (*embedded.GCS, *Store) {
@@ -27,6 +28,13 @@ func start(t *testing.T) (*embedded.GCS, *Store) {
 	}
 	t.Cleanup(func() { s.Close() })
 	return server, s
+}
+
+func TestContract(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) (store.Backend, string) {
+		_, s := start(t)
+		return s, "gs://lake/root/"
+	})
 }
 
 func TestANameIsNoPath(t *testing.T) {

@@ -1,2 +1,2 @@
-// Package contract tests what must hold from one release to the next: the exported API and the import order.
+// Package contract tests which packages may import which.
 package contract

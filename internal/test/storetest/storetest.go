@@ -1,4 +1,5 @@
-package store_test
+// Package storetest tests what every store.Backend must do.
+package storetest
 
 import (
 	"context"
@@ -11,11 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/icevet/icevet/internal/demo/embedded"
 	"github.com/icevet/icevet/internal/limit"
 	"github.com/icevet/icevet/internal/store"
-	"github.com/icevet/icevet/internal/store/gcs"
-	"github.com/icevet/icevet/internal/store/local"
 )
 
 // folder is an empty folder of a Backend.
@@ -23,19 +21,6 @@ type folder struct {
 	store.Backend
 	t    *testing.T
 	root string // ends in a slash
-}
-
-var backends = map[string]func(*testing.T) folder{
-	"local": func(t *testing.T) folder { return folder{local.Store{}, t, t.TempDir() + "/"} },
-	"gcs": func(t *testing.T) folder {
-		embedded.NewGCS(t, "lake")
-		s, err := gcs.New(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { s.Close() })
-		return folder{s, t, "gs://lake/root/"}
-	},
 }
 
 func (f folder) put(name, content string) {
@@ -168,10 +153,12 @@ var contract = map[string]func(*testing.T, context.Context, folder){
 	},
 }
 
-func TestContract(t *testing.T) {
-	for backend, start := range backends {
-		for name, test := range contract {
-			t.Run(backend+"/"+name, func(t *testing.T) { test(t, t.Context(), start(t)) })
-		}
+// Run tests a backend. For each test, start returns it and an empty folder, which ends in a slash.
+func Run(t *testing.T, start func(*testing.T) (backend store.Backend, root string)) {
+	for name, test := range contract {
+		t.Run(name, func(t *testing.T) {
+			backend, root := start(t)
+			test(t, t.Context(), folder{backend, t, root})
+		})
 	}
 }
