@@ -38,12 +38,13 @@ dist: build $(TOOLS)/goreleaser/ready ## Build the release's archives and their 
 run: build ## Watch one incident from its alert to its end, on embedded services
 	bin/icevet demo
 
-# The tests wait on their servers and make much garbage, so more packages run than there are cores, and collect it less often.
+# The packages alone keep all cores busy, so each gets one, and collects its garbage less often.
+# More run than there are cores, since some wait on their servers.
 test: ## Run the quick tests, which need only Go
-	GOGC=400 go test -short -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -vet off -tags disable_grpc_modules ./...
+	GOMAXPROCS=1 GOGC=400 go test -short -skip '_Slow$$' -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -vet off -tags disable_grpc_modules ./...
 
 # The race detector's check of pointers is off, since arrow-go trips it when it decodes no values from an empty page.
-test-all: ## Run their exhaustive versions, and the quick ones under the race detector, which needs a C compiler
+test-all: ## Run all tests at full size, and at the quick size under the race detector, which needs a C compiler
 	go test -vet off -tags disable_grpc_modules -timeout 30m ./...
 	go test -short -race -gcflags='all=-dwarf=false -d=checkptr=0' -vet off -tags disable_grpc_modules -timeout 30m ./...
 

@@ -53,7 +53,7 @@ func (a *watch) reads(m embedded.Message) int {
 	return len(a.gcs.Reads())
 }
 
-func TestASoundCommitCostsLittleMoreDuringAnIncident(t *testing.T) {
+func TestASoundCommitCostsLittleMoreDuringAnIncident_Slow(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault, fix func(*streaming) fixture.Change
 	}{
@@ -139,7 +139,7 @@ func TestAReviewThatIsCutShortChangesNothing(t *testing.T) {
 	a.news("Resolved")
 }
 
-func TestMoreFaultsThanAreKept(t *testing.T) {
+func TestMoreFaultsThanAreKept_Slow(t *testing.T) {
 	for _, commits := range []int{1, 4} { // one commit's result has fewer findings than an incident keeps
 		a, s := newWorld(t).watch(), faults.NewScene(fixture.NewTable(table), "")
 		var paths []string
@@ -206,7 +206,7 @@ func TestATickListsOnlyFromTheLastKnownVersionOn(t *testing.T) {
 	}
 }
 
-func TestABurstForOneTableWritesItsStateAFewTimes(t *testing.T) {
+func TestABurstForOneTableWritesItsStateAFewTimes_Slow(t *testing.T) {
 	w, s := newWorld(t), faults.NewScene(fixture.NewTable(table), "")
 	f := w.function()
 	url, pause := w.serve(f), time.Duration(cases.Size(100, 1000))*time.Millisecond

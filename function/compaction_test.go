@@ -10,7 +10,7 @@ import (
 	"github.com/icevet/icevet/internal/test/fixture"
 )
 
-func TestALargeCompactionIsReadByAJob(t *testing.T) {
+func TestALargeCompactionIsReadByAJob_Slow(t *testing.T) {
 	w, lake, ids := newWorld(t), fixture.NewTable(table), make([]int64, limit.CommitScan/16+1000)
 	file := fixture.Parquet{Columns: []fixture.Column{{Name: "id", ID: 1, Values: ids}}, Props: []parquet.WriterProperty{parquet.WithDictionaryDefault(false)}}
 	input := lake.Put("input.parquet", file.Bytes(), 0, len(ids))

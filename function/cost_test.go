@@ -73,7 +73,7 @@ func TestOneVectorBesideManyIsChecked(t *testing.T) {
 	}
 }
 
-func TestLargeCommitsThatComeTogetherAreAllJudged(t *testing.T) {
+func TestLargeCommitsThatComeTogetherAreAllJudged_Slow(t *testing.T) {
 	const commits = 16
 	w, s := newWorld(t), faults.NewScene(fixture.NewTable(table), "")
 	s.Past = cases.Size(2000, 20_000) // enough to need one of the few slots of memory, or the only one

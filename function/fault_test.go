@@ -68,7 +68,7 @@ func (w *world) spawn() process {
 	return process{strings.TrimSpace(url), kill}
 }
 
-func TestABadDay(t *testing.T) {
+func TestABadDay_Slow(t *testing.T) {
 	const tables = 4
 	files := cases.Size(150, 2000)
 	killAfter := cases.Size(2, files/2)      // calls to Cloud Storage
@@ -157,7 +157,7 @@ func TestABadDay(t *testing.T) {
 	t.Logf("%d results, %d posts; %d of %d calls to Cloud Storage failed", len(results), len(posts), fails, calls)
 }
 
-func TestTheClaimantIsKilledBeforeItPosts(t *testing.T) {
+func TestTheClaimantIsKilledBeforeItPosts_Slow(t *testing.T) {
 	w := newWorld(t)
 	claimant, survivor := w.spawn(), w.start()
 	first, second := w.verdict(survivor, w.upload(marked, doris)), w.verdict(survivor, w.upload(dataFile, doris))

@@ -21,7 +21,7 @@ func aged(event embedded.Message, age time.Duration) embedded.Message {
 	return event
 }
 
-func TestWhatStaysUncheckedIsOneAlertForTheTable(t *testing.T) {
+func TestWhatStaysUncheckedIsOneAlertForTheTable_Slow(t *testing.T) {
 	for name, c := range map[string]struct {
 		cause, detail string
 		retried       bool

@@ -230,7 +230,7 @@ func TestACommitThatLostItsRaceIsNotLive(t *testing.T) {
 	a.news("The fault in sales.renamed is now live on main")
 }
 
-func TestACatalogThatHangsLosesNoAlertAndResolvesNothing(t *testing.T) {
+func TestACatalogThatHangsLosesNoAlertAndResolvesNothing_Slow(t *testing.T) {
 	w, catalog := newLakeWorld(t)
 	a, s := w.watch(w.catalog(catalog)...), faults.Named("field-id-missing").Build(table)
 	a.f.tracker.HeadWait = 50 * time.Millisecond

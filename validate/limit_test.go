@@ -26,7 +26,7 @@ func onePage(size int) fixture.Parquet {
 	return p
 }
 
-func TestPastALimitOnlyAFailureStands(t *testing.T) {
+func TestPastALimitOnlyAFailureStands_Slow(t *testing.T) {
 	largeFooter := fixture.Healthy(dataFile)
 	largeFooter.Meta = map[string]string{"note": strings.Repeat("a", limit.FooterBytes)}
 	for reason, p := range map[string]fixture.Parquet{

@@ -124,7 +124,7 @@ func TestWhatBecomesOfAFaultyDeleteFile(t *testing.T) {
 	}
 }
 
-func TestAnyNumberOfFaultyDeleteFilesMayBeTakenOut(t *testing.T) {
+func TestAnyNumberOfFaultyDeleteFilesMayBeTakenOut_Slow(t *testing.T) {
 	s := scene()
 	doris := s.File(fixture.Doris(s.A.Path))
 	var change fixture.Change

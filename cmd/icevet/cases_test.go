@@ -79,7 +79,7 @@ func TestAcceptanceTables(t *testing.T) {
 	t.Logf("%d tables", len(tables))
 }
 
-func TestOneBoundedInstanceSurvivesEveryFile(t *testing.T) {
+func TestOneBoundedInstanceSurvivesEveryFile_Slow(t *testing.T) {
 	files, pubsub, gcs := cases.Some(cases.Files(t)), embedded.NewPubSub(t), embedded.NewGCS(t)
 	for _, depth := range []string{"footer", "rows"} {
 		port := clitest.FreePort(t)

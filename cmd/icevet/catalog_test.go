@@ -86,7 +86,7 @@ func TestCatalogCredentials(t *testing.T) {
 	icevet(t, "table", "--catalog", other.URL).Want(2, "401") // the file's credential is not for it
 }
 
-func TestTheCatalogOfTheEnvironmentLeavesPathsAlone(t *testing.T) {
+func TestTheCatalogOfTheEnvironmentLeavesPathsAlone_Slow(t *testing.T) {
 	in := newIncident(t)
 	t.Setenv("ICEVET_CATALOG_URL", " "+in.URL+"/\n")
 	for _, target := range []string{"sales.orders", "GS://warehouse/0197a1/0197b2"} {
@@ -140,7 +140,7 @@ func TestARepeatedCatalogErrorIsPrintedOnce(t *testing.T) {
 	}
 }
 
-func TestRacingRepairsCommitOnce(t *testing.T) {
+func TestRacingRepairsCommitOnce_Slow(t *testing.T) {
 	in := newIncident(t)
 	var arrived sync.WaitGroup
 	arrived.Add(racers)
@@ -154,7 +154,7 @@ func TestRacingRepairsCommitOnce(t *testing.T) {
 	in.wantIDs(t, faults.Live)
 }
 
-func TestRacingAppendsAreKept(t *testing.T) {
+func TestRacingAppendsAreKept_Slow(t *testing.T) {
 	in := newIncident(t)
 	branches := []string{"", "audit", ""}
 	var commits atomic.Int64
@@ -197,7 +197,7 @@ func TestACommitThatFails(t *testing.T) {
 	}
 }
 
-func TestRepairKilledAtAnyWriteLeavesATableThatARerunFixes(t *testing.T) {
+func TestRepairKilledAtAnyWriteLeavesATableThatARerunFixes_Slow(t *testing.T) {
 	for step, killed := int64(1), true; killed; step++ {
 		in := newIncident(t)
 		cmd := exec.Command(clitest.Binary, in.apply...)

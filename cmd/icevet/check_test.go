@@ -39,7 +39,7 @@ func TestCheckReadsABucket(t *testing.T) {
 	icevet(t, "check", "gs://warehouse/absent/").Want(2, "no files here")
 }
 
-func TestGlobsMeanTheSameInAFolderAndABucket(t *testing.T) {
+func TestGlobsMeanTheSameInAFolderAndABucket_Slow(t *testing.T) {
 	content := map[string][]byte{"data/day=1/a.parquet": doris, "data/b.parquet": healthy, "tmp/data/c.parquet": healthy, "metadata/v1.metadata.json": nil}
 	dir, gcs := folder(t, content), embedded.NewGCS(t)
 	for name, bytes := range content {

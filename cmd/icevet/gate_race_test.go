@@ -20,7 +20,7 @@ import (
 
 // Writers append through a gate while the catalog fails in every way and two gates are killed. They believe
 // each status as an engine does, and look at the table only where the outcome is unknown.
-func TestNoCommitThroughTheGateIsLostOrAppliedTwice(t *testing.T) {
+func TestNoCommitThroughTheGateIsLostOrAppliedTwice_Slow(t *testing.T) {
 	const writers, timeout = 4, 200 * time.Millisecond
 	each, l := cases.Size(2, 15), lake.New(t)
 	s := faults.NewScene(fixture.NewTable(location), "")

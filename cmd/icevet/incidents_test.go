@@ -129,7 +129,7 @@ func (o *onCall) listed(texts ...string) {
 	}
 }
 
-func TestTheLifeOfATable(t *testing.T) {
+func TestTheLifeOfATable_Slow(t *testing.T) {
 	for name, bot := range map[string]bool{"with a bot token": true, "with a webhook": false} {
 		t.Run(name, func(t *testing.T) { playLife(newOnCall(t, bot), bot) })
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // The engine's part is played by a script that copies a table to where it is told to write one.
-func TestTheRecipeForAnUpgradeRunsAsPrinted(t *testing.T) {
+func TestTheRecipeForAnUpgradeRunsAsPrinted_Slow(t *testing.T) {
 	_, recipe, _ := strings.Cut(string(must(os.ReadFile("../../docs/upgrades.md"))), "```sh\n")
 	recipe, _, _ = strings.Cut(recipe, "```")
 	job := folder(t, map[string][]byte{"recipe": []byte(recipe)})

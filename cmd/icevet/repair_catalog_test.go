@@ -12,7 +12,7 @@ import (
 	"github.com/icevet/icevet/internal/test/scan"
 )
 
-func TestOneCommandRepairsANamespace(t *testing.T) {
+func TestOneCommandRepairsANamespace_Slow(t *testing.T) {
 	l, n := lake.New(t), cases.Size(4, 50)
 	kinds := []string{"field-id-missing", "data-file-dropped", "data-field-ids-none", "vector-forgets", "sequence-changed", "data-bounds", "deletes-removed-compaction", "manifest-partitions"}
 	register := func(fault, namespace, name string) {

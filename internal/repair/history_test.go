@@ -128,7 +128,7 @@ func TestAFileThatAnOverwriteDropsIsNotPutBack(t *testing.T) {
 	inFolder(t, s.Table).wantRefused("may have meant to remove")
 }
 
-func TestAFaultIsFoundBehindManyCommits(t *testing.T) {
+func TestAFaultIsFoundBehindManyCommits_Slow(t *testing.T) {
 	for _, name := range []string{"deletes-removed", "sequence-changed"} {
 		s := faults.Named(name).Build(location)
 		want := slices.Clone(faults.Live)

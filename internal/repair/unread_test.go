@@ -62,7 +62,7 @@ func effectOf(r repair.Report) string {
 	return ""
 }
 
-func TestAFailedReadNeverChangesWhatARepairDoesToTheRows(t *testing.T) {
+func TestAFailedReadNeverChangesWhatARepairDoesToTheRows_Slow(t *testing.T) {
 	later := func(name string) *faults.Scene {
 		s := faults.Named(name).Build(location)
 		s.Add(s.RowsFile("later.parquet", "", 100))
