@@ -20,6 +20,7 @@ func (o *File) Layout() (rows, firstSplit int64) {
 // Extent returns what the statistics say of a column that is not repeated. Damaged ones say nothing.
 func (o *File) Extent(column int) fact.Extent {
 	e, values := fact.Extent{Nulls: -1}, int64(0)
+	sumIsNaN := false
 	err := fields(o.rawStats[column], func(number protowire.Number, n uint64, b []byte) error {
 		if number == 1 { // values that are not null
 			values, e.Nulls = int64(n), o.Rows-int64(n)
@@ -43,6 +44,8 @@ func (o *File) Extent(column int) fact.Extent {
 				}
 				e.Loose = true
 				e.Widen(signed*1000+slack, signed*1000-slack)
+			case number == 3 && field == 3:
+				sumIsNaN = math.IsNaN(math.Float64frombits(n))
 			case field > 2:
 			case number == 2 || number == 7: // integers and dates
 				e.Add(signed)
@@ -61,5 +64,15 @@ func (o *File) Extent(column int) fact.Extent {
 	if err != nil {
 		return fact.Extent{Nulls: -1}
 	}
+	if sumIsNaN && !canAddUpToNaN(e, values) {
+		e.NaN = true
+	}
 	return e
+}
+
+// canAddUpToNaN reports whether numbers within the bounds could add up to both infinities, whose sum is NaN.
+func canAddUpToNaN(e fact.Extent, values int64) bool {
+	low, hasLow := e.Low.(float64)
+	high, hasHigh := e.High.(float64)
+	return !hasLow || !hasHigh || min(-low, high)*float64(values) >= math.MaxFloat64
 }

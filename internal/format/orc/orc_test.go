@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +28,7 @@ const damage limit.Cause = ""
 // Numbers of orc_proto.proto.
 const (
 	none, zlib, snap, lzo, lz4Raw, zstandard, brot = 0, 1, 2, 3, 4, 5, 6
-	kindLong, kindList, kindStruct                 = 4, 10, 12
+	kindLong, kindDouble, kindList, kindStruct     = 4, 6, 10, 12
 )
 
 func number(field protowire.Number, n int) string {
@@ -65,6 +66,36 @@ func open(data string) (footer fact.Footer, err error) {
 		return err
 	})
 	return footer, err
+}
+
+func TestTheSumOfDoublesShowsANaN(t *testing.T) {
+	double := func(field protowire.Number, f float64) string {
+		return string(protowire.AppendFixed64(protowire.AppendTag(nil, field, protowire.Fixed64Type), math.Float64bits(f)))
+	}
+	for _, c := range []struct {
+		least, most, sum float64
+		hasNaN           bool
+	}{
+		{-1, 2, 1, false},
+		{-1, 2, math.NaN(), true},
+		{1, math.Inf(1), math.NaN(), true},
+		{math.Inf(-1), math.Inf(1), math.NaN(), false},
+		{-1e308, 1e308, math.NaN(), false},
+	} {
+		types := column(kindStruct, child(1, "x")) + column(kindDouble, "")
+		statistics := message(7, number(1, 4)) + message(7, number(1, 4)+message(3, double(1, c.least)+double(2, c.most)+double(3, c.sum)))
+		var got fact.Extent
+		err := ranged.ReadBytes([]byte(file(types+number(6, 4)+statistics, "")), func(in *ranged.File) error {
+			o, err := orc.Open(in)
+			if err == nil {
+				got = o.Extent(0)
+			}
+			return err
+		})
+		if err != nil || got.NaN != c.hasNaN {
+			t.Errorf("%+v: got %+v, %v", c, got, err)
+		}
+	}
 }
 
 func TestFooter(t *testing.T) {
