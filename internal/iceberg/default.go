@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -48,18 +49,36 @@ func (t Type) parseWord(word string) (value any, ok bool) {
 		return []byte(word), true
 	case "uuid":
 		id, err := uuid.Parse(word)
-		return id[:], err == nil
+		return id[:], err == nil && len(word) == len(id.String())
 	case "binary", "fixed":
 		b, err := hex.DecodeString(word)
 		return b, err == nil && (length == 0 || len(b) == length)
 	case "decimal":
 		n := fact.ParseDecimal(word, scale)
-		return n, n != nil
+		return n, n != nil && writtenScale(word) == scale
 	case "date":
 		day, err := time.Parse(time.DateOnly, word)
 		return floorDiv(day.Unix(), 86400), err == nil
 	case "time":
 		return Type("timestamp").parseWord("1970-01-01T" + word)
+	}
+	return t.parseTimestamp(strings.ToUpper(word))
+}
+
+// writtenScale returns the scale that a decimal's text has: its digits after the point, minus its exponent.
+func writtenScale(text string) int {
+	digits, exponent, _ := strings.Cut(strings.ToUpper(text), "E")
+	_, fraction, _ := strings.Cut(digits, ".")
+	shift, _ := strconv.Atoi(exponent)
+	return len(fraction) - shift
+}
+
+// timeOfDay is how a timestamp must end. Go's layouts allow more, such as a zone other than UTC, which iceberg-java refuses.
+var timeOfDay = regexp.MustCompile(`T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]00:00)?$`)
+
+func (t Type) parseTimestamp(word string) (value any, ok bool) {
+	if !timeOfDay.MatchString(word) {
+		return nil, false
 	}
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		if strings.HasPrefix(t.Name(), "timestamptz") {
