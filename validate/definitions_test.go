@@ -51,6 +51,8 @@ func TestDefinitionsThatEnginesCannotLoad(t *testing.T) {
 		{"partition-specs", `[{"spec-id":0,"fields":[{"name":"region","transform":"void","source-id":1,"field-id":1000}]}]`, `the name of column "region"`},
 		{"partition-specs", `[{"spec-id":0,"fields":[]},{"fields":[]}]`, "has no id"},
 		{"partition-specs", `[{"spec-id":0,"fields":[]},{"spec-id":0,"fields":[]}]`, "two partition specs"},
+		{"partition-specs", spec(`"transform":"void","source-id":1,"field-id":1000},{"name":"q","transform":"void","source-id":2`), "field has no id"},
+		{"partition-specs", spec(`"transform":"void","source-id":1},{"name":"q","transform":"void","source-id":2`), ""},
 		{"partition-specs", spec(`"transform":"year","source-id":1,"field-id":1000`), `applies "year"`},
 		{"partition-specs", spec(`"transform":"identity","source-id":1,"field-id":0`), "every manifest has"},
 		{"partition-specs", spec(`"transform":"identity","source-id":9,"field-id":1000`), ""}, // not in use

@@ -146,11 +146,7 @@ func ReadMetadata(in *ranged.File) (*Metadata, error) {
 		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Timestamp, b.Timestamp))
 	})
 	for _, spec := range m.Specs {
-		for i := range spec.Fields {
-			if spec.Fields[i].FieldID == Unknown { // format v1 needs none
-				spec.Fields[i].FieldID = firstPartitionID + int64(i)
-			}
-		}
+		spec.numberFields()
 	}
 	m.index()
 	return m, err

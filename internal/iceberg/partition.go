@@ -46,6 +46,17 @@ func (f *SpecField) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return json.UnmarshalDecode(d, (*members)(f))
 }
 
+// numberFields gives the fields their ids if none has one, as format v1 allows. iceberg-java does not load a spec
+// in which only some have.
+func (s *Spec) numberFields() {
+	if slices.ContainsFunc(s.Fields, func(f SpecField) bool { return f.FieldID != Unknown }) {
+		return
+	}
+	for i := range s.Fields {
+		s.Fields[i].FieldID = firstPartitionID + int64(i)
+	}
+}
+
 // Spec returns the partition spec with this id, or nil.
 func (m *Metadata) Spec(id int64) *Spec {
 	if i := slices.IndexFunc(m.Specs, func(s Spec) bool { return s.ID == id }); i >= 0 {
