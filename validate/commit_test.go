@@ -42,6 +42,20 @@ func TestOnlyWhatACommitAddsIsJudged(t *testing.T) {
 	}
 }
 
+func TestARewrittenManifestMayNotListAVectorTwice(t *testing.T) {
+	table := fixture.NewTable(location)
+	table.Version = 3
+	s := faults.NewScene(table, "")
+	s.Add(s.VectorFile("c.puffin", "", map[string][]uint64{s.A.Path: {1}})...)
+	s.Commit(fixture.Change{Rewrite: true, Operation: "replace", Manifest: func(m *fixture.Manifest) {
+		if m.Content != 0 {
+			m.Entries = append(m.Entries, m.Entries[0])
+		}
+	}})
+	r, _ := checkCommit(t, table)
+	want(t, r, validate.Fail, "vector-duplicate")
+}
+
 func TestACommitToABranchIsJudged(t *testing.T) {
 	s := scene()
 	s.Gzip = true

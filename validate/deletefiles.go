@@ -29,6 +29,7 @@ type deleteFile struct {
 func (c *content) judgeDeleteFiles() (files []*deleteFile) {
 	byPath := map[string][]*iceberg.Entry{}
 	vectors := map[string]int{} // by data file
+	copies := map[iceberg.Key]int{}
 	_, manifests := iceberg.Split(c.diff.New)
 	c.readNew(manifests, func(entries []*iceberg.Entry) (size int64) {
 		for _, e := range entries {
@@ -36,11 +37,15 @@ func (c *content) judgeDeleteFiles() (files []*deleteFile) {
 				continue
 			}
 			c.noteKey(e)
+			listedAgain := false
 			if e.Vector() && e.Referenced != "" {
 				vectors[e.Referenced]++
-				size += limit.PerPath
+				copies[e.Key()]++
+				_, formerCopies := c.diff.Was(e.Key())
+				listedAgain = copies[e.Key()] > max(1, formerCopies)
+				size += 2 * limit.PerPath
 			}
-			if e.Fate != iceberg.Carried {
+			if e.Fate != iceberg.Carried || listedAgain {
 				byPath[e.Path] = append(byPath[e.Path], e)
 				size += e.Bytes()
 			}
