@@ -49,6 +49,8 @@ type FileColumns struct {
 	Mapped  bool        // they are the mapping's
 	Parents []int       // of each column: the one around it that is no wrapper, or -1
 	ByID    map[int64]int
+	// SameName has the pairs of columns that lie side by side under one name.
+	SameName [][2]int
 }
 
 // Bind finds the table's fields in a file's schema.
@@ -76,11 +78,21 @@ func (mapping Mapping) Bind(s fact.Schema) *FileColumns {
 		mapping Mapping
 	}
 	levels := []level{{-1, mapping}}
+	type sibling struct {
+		parent int
+		name   string
+	}
+	named := make(map[sibling]int, len(s))
 	for i := range s {
 		c := &file.Columns[i]
 		below := levels[c.Depth]
 		file.Parents[i] = below.parent
 		if !c.Wrapper {
+			key := sibling{below.parent, cmp.Or(c.Role, c.Name)}
+			if other, taken := named[key]; taken {
+				file.SameName = append(file.SameName, [2]int{other, i})
+			}
+			named[key] = i
 			below.parent = i
 		}
 		if file.Mapped && !c.Wrapper {

@@ -134,3 +134,17 @@ var _ = define(Rule{
 		}
 	}
 }))
+
+var _ = define(Rule{
+	ID: "data-name-twice", Scope: EntryScope, Severity: Fail, Effect: QueryFails,
+	Summary: "Two columns of a data file, or two fields of one struct in it, have the same name.",
+	Spec:    "The fields of a struct have different names. Most readers find a column by its field id, but then fetch its values by its name in the file.",
+	Remedy:  rollBackCommit,
+}, OnDataFile.check(func(d *DataFile, r *report) {
+	for _, pair := range d.SameName {
+		first, second := d.Columns[pair[0]], d.Columns[pair[1]]
+		if f := cmp.Or(d.field(first), d.field(second)); f != nil {
+			r.found("the file has two columns named %q, and one of them is the table's %q", first.Name, d.Schema.Path(f)).in(d.Schema.Path(f))
+		}
+	}
+}))

@@ -62,6 +62,7 @@ var inDataFiles = []Fault{
 	{Rule: "data-partition", Partitioned: true, commit: dataEntry(func(e *fixture.Entry) { e.Region = "us" })},
 	{Rule: "data-field-ids", Variant: "none", commit: dataColumns(func(id, region *fixture.Column) { id.ID, region.ID = fixture.NoID, fixture.NoID })},
 	{Rule: "data-field-ids", Variant: "foreign", commit: dataColumns(func(id, region *fixture.Column) { id.ID, region.ID = 101, 102 })},
+	{Rule: "data-name-twice", commit: dataColumns(func(id, region *fixture.Column) { id.Name, region.Name = "x", "x" })},
 	{Rule: "data-column-type", commit: dataColumns(func(id, _ *fixture.Column) {
 		id.Values = []string{"10", "11", "12", "13", "14", "15", "16", "17", "18", "19"}
 	})},
