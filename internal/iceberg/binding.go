@@ -9,12 +9,13 @@ import (
 	"github.com/icevet/icevet/internal/limit"
 )
 
-// fieldIDs are the spec's ids for the fields of manifests and manifest lists that icevet reads.
+// fieldIDs are the spec's ids for the fields of manifests and manifest lists.
 var fieldIDs = map[string]int64{
 	"status": 0, "snapshot_id": 1, "data_file": 2, "sequence_number": 3, "file_sequence_number": 4,
 	"file_path": 100, "file_format": 101, "partition": 102, "record_count": 103, "file_size_in_bytes": 104,
 	"value_counts": 109, "null_value_counts": 110, "lower_bounds": 125, "upper_bounds": 128, "split_offsets": 132, "content": 134,
 	"equality_ids": 135, "nan_value_counts": 137, "first_row_id": 142, "referenced_data_file": 143, "content_offset": 144, "content_size_in_bytes": 145,
+	"block_size_in_bytes": 105, "column_sizes": 108, "key_metadata": 131, "sort_order_id": 140,
 }
 
 var listFieldIDs = map[string]int64{
@@ -23,6 +24,7 @@ var listFieldIDs = map[string]int64{
 	"added_data_files_count": 504, "existing_data_files_count": 505, "deleted_data_files_count": 506,
 	"contains_null": 509, "lower_bound": 510, "upper_bound": 511, "added_rows_count": 512, "existing_rows_count": 513,
 	"deleted_rows_count": 514, "sequence_number": 515, "min_sequence_number": 516, "content": 517, "contains_nan": 518, "first_row_id": 520,
+	"key_metadata": 519,
 }
 
 // SpecName reports whether the spec gives the name to a field of manifests or manifest lists.
@@ -50,6 +52,7 @@ type binding struct {
 // Encoding is where the Avro schema of a manifest or a manifest list departs from what readers expect.
 type Encoding struct {
 	Unmarked    []string // the fields that lack their field ids
+	Mismarked   []string // the fields that have another field's
 	BadNames    []string // that Avro forbids
 	OtherFields []string // the spec's fields under other names than its own
 	SummaryName string   // of the record for a partition field's summary
@@ -113,8 +116,12 @@ func (b *binding) mark(t *avro.Type, depth int) *avro.Type {
 		marked.Items[i] = b.mark(t.Items[i], depth+1)
 	}
 	for i, f := range t.Fields {
-		if id, known := b.ids[f.Name]; known && f.ID != id && (f.ID == avro.NoID || Reserved(f.ID)) {
+		switch id, known := b.ids[f.Name]; {
+		case !known || f.ID == id:
+		case f.ID == avro.NoID:
 			f.ID, b.Unmarked = id, append(b.Unmarked, f.Name)
+		case Reserved(f.ID):
+			f.ID, b.Mismarked = id, append(b.Mismarked, f.Name)
 		}
 		if (f.ID == 2 || f.ID == 507) && b.found[f.ID] == nil && depth < deepest {
 			b.found[f.ID] = f.Type

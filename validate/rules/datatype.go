@@ -103,6 +103,21 @@ func (r *report) misfits(d *DataFile, harms bool) {
 	}
 }
 
+// lineageFields are in no schema, but a data file of format v3 may have them.
+var lineageFields = map[int64]*iceberg.Field{
+	2147483540: {ID: 2147483540, Name: "_row_id", Type: fact.Long},
+	2147483539: {ID: 2147483539, Name: "_last_updated_sequence_number", Type: fact.Long},
+}
+
+func (r *report) lineageMisfits(d *DataFile) {
+	for _, c := range d.sought() {
+		f := lineageFields[c.ID]
+		if f != nil && misfitOf(f.Type, c, d.File.Format, false).harms {
+			r.misfit(misfit{"lineage", true}, c, f, f.Name)
+		}
+	}
+}
+
 var _ = define(Rule{
 	ID: "data-column-type", Scope: EntryScope, Severity: Fail, Effect: QueryFails,
 	Summary: "A column of a data file, or an equality key, cannot be read as the type that the table gives it.",
@@ -110,6 +125,7 @@ var _ = define(Rule{
 	Remedy:  "Fix the writer. Then have an engine that reads the file write its rows again, or roll the table back to the last sound snapshot.",
 }, OnDataFile.check(func(d *DataFile, r *report) {
 	r.misfits(d, true)
+	r.lineageMisfits(d)
 }), OnDescribed.check(func(d *Described, r *report) {
 	for _, id := range asSet(d.Keys) {
 		c, read := d.column(id)

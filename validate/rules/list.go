@@ -24,12 +24,20 @@ type Duplicate struct {
 
 var _ = define(Rule{
 	ID: "manifest-field-ids", Scope: ManifestScope, Severity: Fail, Effect: QueryFails, Fix: FixManifest,
-	Summary: "The Avro schema of a manifest or manifest list lacks field ids, as ClickHouse 25.8 writes them.",
+	Summary: "The Avro schema of a manifest or manifest list lacks field ids, as ClickHouse 25.8 writes them, or has wrong ones.",
 	Spec:    "Manifests and manifest lists are Iceberg files too: readers find their fields by the ids of the spec.",
 	Remedy:  "Upgrade the writer. Then run `icevet repair`.",
-}, OnManifest.check(func(m *Manifest, r *report) { r.unmarked("manifest", m.Unmarked) }), OnList.check(func(l *List, r *report) { r.unmarked("manifest list", l.List.Unmarked) }))
+}, OnManifest.check(func(m *Manifest, r *report) {
+	r.unmarked("manifest", m.Encoding)
+}), OnList.check(func(l *List, r *report) {
+	r.unmarked("manifest list", l.List.Encoding)
+}))
 
-func (r *report) unmarked(what string, names []string) {
+func (r *report) unmarked(what string, e iceberg.Encoding) {
+	if len(e.Mismarked) > 0 {
+		r.found("the %s's Avro schema gives %s the id of another field", what, e.Mismarked[0]).as("wrong")
+	}
+	names := e.Unmarked
 	if len(names) == 0 {
 		return
 	}

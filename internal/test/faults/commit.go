@@ -2,6 +2,7 @@ package faults
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/icevet/icevet/internal/test/fixture"
 )
@@ -126,6 +127,13 @@ var inCommits = []Fault{
 		s.Commit(fixture.Change{Add: []fixture.Entry{s.File(s.Deletes())}, Summary: func(m map[string]string) { m["total-records"] = "57" }})
 	}},
 	{Rule: "manifest-field-ids", commit: rewritten(func(_ *Scene, m *fixture.Manifest) { m.NoIDs = true })},
+	{Rule: "manifest-field-ids", Variant: "wrong", commit: rewritten(func(s *Scene, m *fixture.Manifest) {
+		s.Filter = "id >= 0"
+		for i, e := range m.Entries {
+			m.Entries[i].Values = map[int]int64{1: e.Rows}
+		}
+		m.Schema = strings.NewReplacer(`"name":"value_counts","field-id":109`, `"name":"column_sizes","field-id":125`).Replace
+	})},
 	{Rule: "manifest-field-ids", Variant: "partition", Partitioned: true, commit: rewritten(func(_ *Scene, m *fixture.Manifest) { m.NoPartitionID = true })},
 	{Rule: "manifest-counts", Variant: "data", Also: "summary-totals", commit: rewritten(func(_ *Scene, m *fixture.Manifest) { m.Uncounted = true })},
 	{Rule: "manifest-counts-wrong", commit: manifest(func(m *fixture.Manifest) { m.ExtraDeleted = 3 })},

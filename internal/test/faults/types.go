@@ -23,8 +23,12 @@ func (s *Scene) withX(typeJSON string, x fixture.Column, props ...parquet.Writer
 }
 
 func (s *Scene) fileWithX(x fixture.Column, props ...parquet.WriterProperty) fixture.Entry {
-	p := fixture.Rows(s.A.Region, Live...)
 	x.Name, x.ID, x.Optional = "x", 3, true
+	return s.fileWith(x, props...)
+}
+
+func (s *Scene) fileWith(x fixture.Column, props ...parquet.WriterProperty) fixture.Entry {
+	p := fixture.Rows(s.A.Region, Live...)
 	p.Columns, p.Props = append(p.Columns, x), props
 	e := s.Put("x.parquet", p.Bytes(), 0, p.Rows())
 	e.Region = s.A.Region
@@ -66,6 +70,11 @@ var inTypes = []Fault{
 	{Rule: "data-column-type", Variant: "unsigned", commit: stored(`"long"`, "x = 7", schema.NewIntLogicalType(64, false), each[int64](7), noDictionary)},
 	{Rule: "data-column-type", Variant: "unsigned-int", commit: stored(`"int"`, "x = 7", schema.NewIntLogicalType(32, false), each[int32](7), noDictionary)},
 	{Rule: "data-column-type", Variant: "unsigned-wider", commit: stored(`"long"`, "x = 7", schema.NewIntLogicalType(32, false), each[int32](7), noDictionary)},
+	{Rule: "data-column-type", Variant: "lineage", Version: 3, commit: func(s *Scene) {
+		s.Filter = "_row_id IS NOT NULL"
+		x := fixture.Column{Name: "_row_id", ID: 2147483540, Optional: true, Values: each[int32](1), Logical: schema.NewIntLogicalType(32, false)}
+		s.Commit(fixture.Change{Add: []fixture.Entry{s.fileWith(x)}, Remove: []string{s.A.Path, s.B.Path}})
+	}},
 	{Rule: "data-column-type", Variant: "bare-time", commit: stored(`"time"`, notNull, nil, each[int64](3600))},
 	{Rule: "data-column-type", Variant: "bare-timestamp", commit: stored(`"timestamptz"`, onMarch1st, nil, each[int64](march*1e6), noDictionary)},
 	{Rule: "data-column-type", Variant: "bare-date", commit: stored(`"date"`, notNull, nil, each[int32](march/86400), noDictionary)},
