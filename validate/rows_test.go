@@ -129,3 +129,22 @@ func TestRowsThatCannotBeReadAreAGapThatDoesNotBlock(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestTheFooterOfAnORCFileShowsNullsInARequiredStruct(t *testing.T) {
+	point := fixture.Field(3, "x", fixture.Struct(fixture.Field(4, "y", `"long"`)))
+	required := func(nulls ...int) validate.Result {
+		s := scene()
+		s.Evolve(fixture.ID, fixture.Region, point)
+		rows := fixture.Rows("", 20, 21, 22)
+		rows.Columns = append(rows.Columns, fixture.Column{Name: "x", ID: 3, Optional: true, Values: make([]struct{}, 3), Nulls: nulls})
+		orc := s.Put("c.orc", rows.AsORC(), 0, 3)
+		orc.Format = "ORC"
+		s.Commit(fixture.Change{Add: []fixture.Entry{orc}, Remove: []string{s.A.Path, s.B.Path}})
+		s.Evolve(fixture.ID, fixture.Region, fixture.Required(point))
+		s.Commit(fixture.Change{})
+		r, _ := checkCommit(t, s.Table)
+		return r
+	}
+	want(t, required(), validate.Pass)
+	want(t, required(1), validate.Fail, "data-required")
+}

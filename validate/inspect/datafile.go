@@ -83,7 +83,7 @@ func (d *DataFile) take(file *fact.Footer, stats footer) {
 	}
 	for i, c := range d.Schema {
 		d.Extents = append(d.Extents, fact.Extent{Nulls: -1})
-		if stats != nil && c.Primitive() {
+		if stats != nil && (c.Primitive() || d.Format == ORC) { // ORC counts the nulls of a struct, list or map too
 			d.Extents[i] = stats.Extent(i)
 		}
 	}
