@@ -81,9 +81,9 @@ func (d *DataFile) take(file *fact.Footer, stats footer) {
 	if stats != nil {
 		d.Rows, d.FirstSplit = stats.Layout()
 	}
-	for i, c := range d.Schema {
+	for i := range d.Schema {
 		d.Extents = append(d.Extents, fact.Extent{Nulls: -1})
-		if stats != nil && (c.Primitive() || d.Format == ORC) { // ORC counts the nulls of a struct, list or map too
+		if stats != nil {
 			d.Extents[i] = stats.Extent(i)
 		}
 	}

@@ -105,8 +105,8 @@ func (r *report) misfits(d *DataFile, harms bool) {
 
 // lineageFields are in no schema, but a data file of format v3 may have them.
 var lineageFields = map[int64]*iceberg.Field{
-	2147483540: {ID: 2147483540, Name: "_row_id", Type: fact.Long},
-	2147483539: {ID: 2147483539, Name: "_last_updated_sequence_number", Type: fact.Long},
+	fact.MetaRowID:      {ID: fact.MetaRowID, Name: "_row_id", Type: fact.Long},
+	fact.MetaSequenceID: {ID: fact.MetaSequenceID, Name: "_last_updated_sequence_number", Type: fact.Long},
 }
 
 func (r *report) lineageMisfits(d *DataFile) {

@@ -28,12 +28,13 @@ var _ = define(Rule{
 	Spec:    "Manifests and manifest lists are Iceberg files too: readers find their fields by the ids of the spec.",
 	Remedy:  "Upgrade the writer. Then run `icevet repair`.",
 }, OnManifest.check(func(m *Manifest, r *report) {
-	r.unmarked("manifest", m.Encoding)
+	r.specIDs("manifest", m.Encoding)
 }), OnList.check(func(l *List, r *report) {
-	r.unmarked("manifest list", l.List.Encoding)
+	r.specIDs("manifest list", l.List.Encoding)
 }))
 
-func (r *report) unmarked(what string, e iceberg.Encoding) {
+// specIDs reports the fields that do not have the id that the spec gives them.
+func (r *report) specIDs(what string, e iceberg.Encoding) {
 	if len(e.Mismarked) > 0 {
 		r.found("the %s's Avro schema gives %s the id of another field", what, e.Mismarked[0]).as("wrong")
 	}

@@ -9,12 +9,14 @@ import (
 
 // Field ids that the Iceberg spec reserves.
 const (
-	FilePathID  = 2147483546 // file_path of a position delete
-	PosID       = 2147483545 // pos of a position delete
-	RowID       = 2147483544 // row of a position delete
-	MetaFileID  = 2147483646 // the metadata column _file
-	MetaPosID   = 2147483645 // the metadata column _pos
-	LastTableID = 2147483447 // the highest id of an ordinary column
+	FilePathID     = 2147483546 // file_path of a position delete
+	PosID          = 2147483545 // pos of a position delete
+	RowID          = 2147483544 // row of a position delete
+	MetaFileID     = 2147483646 // the metadata column _file
+	MetaPosID      = 2147483645 // the metadata column _pos
+	MetaRowID      = 2147483540 // the metadata column _row_id
+	MetaSequenceID = 2147483539 // the metadata column _last_updated_sequence_number
+	LastTableID    = 2147483447 // the highest id of an ordinary column
 )
 
 // Types that rules ask about, by their Iceberg names. A Column of any other type has the format's own words for it.

@@ -12,8 +12,11 @@ import (
 	"github.com/icevet/icevet/internal/format/fact"
 )
 
-// Extent sums up the statistics of a column that is not repeated, over all row groups.
+// Extent sums up the statistics of a column over all row groups. Only those of a primitive column say anything of the rows.
 func (p *File) Extent(column int) (e fact.Extent) {
+	if !p.Schema[column].Primitive() {
+		return fact.Extent{Nulls: -1}
+	}
 	l := p.leaves[column]
 	for g, group := range p.meta.RowGroups {
 		if group.NumRows == 0 {
